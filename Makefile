@@ -1,0 +1,87 @@
+# SPDX-License-Identifier: GPL-2.0
+# The entry points. "make help" lists them; scripts/ does the work.
+
+ifneq ($(words $(subst :, ,$(CURDIR))),1)
+$(error Linux and QEMU do not build in a path with a space or a colon: move this checkout)
+endif
+
+# Two trees at a time, so that one compiles while the other unpacks or links.
+MAKEFLAGS += -j2 --no-builtin-rules --no-print-directory
+export LINUX_SRC QEMU_SRC DEBIAN_MIRROR DEBIAN_SECURITY_MIRROR JOBS
+
+LIBEXEC := build/libexec/lwp
+STEP := scripts/step
+
+# Directories too: their time stamps show that a file was removed.
+contents = $(shell find $(wildcard $1) /dev/null ! -type c)
+
+KERNEL_DIRS := $(wildcard arch)
+PERF_DIRS := $(wildcard tools/perf)
+KERNEL_INPUTS := $(call contents,$(KERNEL_DIRS)) $(wildcard patches/linux/0*)
+PERF_INPUTS := $(call contents,$(PERF_DIRS)) $(wildcard patches/linux/1*)
+QEMU_INPUTS := $(call contents,qemu/ patches/qemu)
+
+.PHONY: all kernel qemu perf launcher demo selftests packages run test lint clean help FORCE
+
+all: kernel qemu perf launcher demo ## build the LWP machine, perf and lwp-run
+
+run: all ## profile the demo: a report and a mixed perf stat
+	@scripts/run-demo
+
+test: all selftests ## run the tests; TESTS="name ..." picks suites
+	@tools/testing/selftests/lwp/run_tests.sh $(TESTS)
+
+lint: all ## checkpatch, shellcheck, sparse and compiler warnings
+	@scripts/lint
+
+kernel: $(LIBEXEC)/vmlinux ## build only the guest's kernel
+qemu: $(LIBEXEC)/qemu-system-x86_64 ## build only QEMU, with the LWP processor
+perf: build/bin/perf ## build only perf
+
+launcher: packages ## build only lwp-run and the guest's init
+	@$(MAKE) -sC tools/lwp O=$(CURDIR)/build
+
+demo: packages ## build only the demo program
+	@$(MAKE) -sC samples/lwp O=$(CURDIR)/build/samples
+
+selftests: packages ## build only the test programs
+	@$(MAKE) -sC tools/testing/selftests/lwp O=$(CURDIR)/build/selftests
+
+packages: ## install the missing system packages
+	@scripts/install-packages
+
+clean: ## remove everything built or fetched
+	rm -rf build
+
+help: ## show this list
+	@sed -n 's/^\([a-z]*\):.* ## /\1\t/p' Makefile | expand -t 12
+	@echo
+	@echo 'LINUX_SRC=, QEMU_SRC=   a tarball or tree to use instead of the Debian source'
+	@echo 'DEBIAN_MIRROR=, DEBIAN_SECURITY_MIRROR=   mirrors, instead of those that apt uses'
+	@echo 'JOBS=                   compilers per tree (default: one per CPU)'
+
+build/src/linux.origin build/src/qemu.origin: build/src/%.origin: FORCE
+	@scripts/choose-origin $*
+
+build/src/linux.fetched build/src/qemu.fetched: build/src/%.fetched: build/src/%.origin | packages
+	@$(STEP) fetch-$* scripts/fetch $*
+	@touch $@
+
+build/src/linux.overlaid: build/src/linux.fetched patches/linux $(KERNEL_INPUTS) $(PERF_INPUTS)
+	@$(STEP) overlay-linux scripts/overlay linux . $(KERNEL_DIRS) $(PERF_DIRS)
+	@touch $@
+
+build/src/qemu.overlaid: build/src/qemu.fetched $(QEMU_INPUTS)
+	@$(STEP) overlay-qemu scripts/overlay qemu qemu .
+	@touch $@
+
+$(LIBEXEC)/vmlinux: build/src/linux.fetched $(KERNEL_INPUTS) configs/guest.config \
+		    scripts/build-kernel | build/src/linux.overlaid
+	@$(STEP) kernel scripts/build-kernel
+
+build/bin/perf: build/src/linux.fetched $(PERF_INPUTS) scripts/build-perf \
+		| build/src/linux.overlaid
+	@$(STEP) perf scripts/build-perf
+
+$(LIBEXEC)/qemu-system-x86_64: build/src/qemu.overlaid configs/qemu-devices.mak scripts/build-qemu
+	@$(STEP) qemu scripts/build-qemu

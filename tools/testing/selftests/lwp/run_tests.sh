@@ -1,0 +1,38 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# usage: run_tests.sh [SUITE | SUITE/NAME]...
+# Runs SUITE/test_NAME.sh, by default all of them, and adds up their TAP results.
+
+set -uo pipefail
+shopt -s nullglob
+cd "$(dirname "$0")" || exit
+
+tests=()
+(($#)) || tests=(*/test_*.sh)
+for name; do
+	chosen=("$name"/test_*.sh "${name%%/*}/test_${name#*/}".s[h])
+	if ((!${#chosen[@]})); then
+		echo "error: no test '$name'. There are:" */test_*.sh | sed 's/test_//g; s/\.sh//g' >&2
+		exit 2
+	fi
+	tests+=("${chosen[@]}")
+done
+
+for test in "${tests[@]}"; do
+	echo "# $test"
+	SECONDS=0
+	"./$test" </dev/null 2>&1 | awk -v test="$test" '
+		$0 == "# finished" { finished = 1; next }
+		{ print; fflush() }
+		END { if (!finished) print "not ok - " test " stopped early" }'
+	echo "# $test took $SECONDS s"
+done | awk '
+	{ print; fflush() }
+	/^ok .*# SKIP/ { skipped++; next }
+	/^ok / { passed++ }
+	/^not ok / { failures = failures $0 "\n"; failed++ }
+	END {
+		printf "\n%s%d passed, %d failed", failures, passed, failed
+		print skipped ? ", " skipped " skipped" : ""
+		exit failed || !passed
+	}'
