@@ -1,0 +1,5 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+i386_system_ss.add(when: 'CONFIG_TCG', if_true: files(
+  'cpu.c',
+))
