@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <sys/mman.h>
+#include <sys/param.h>
+
+#include "check.h"
+#include "recording.h"
+
+struct recording *record_with(struct perf_event_attr attr, pid_t pid, int cpu, size_t pages)
+{
+	struct recording *recording = calloc(1, sizeof(*recording));
+
+	expect(recording);
+	recording->attr = attr;
+	recording->fd = must(try_open(attr, pid, cpu, -1));
+	recording->buffer = must(mmap(NULL, (pages + 1) * getpagesize(), PROT_READ | PROT_WRITE,
+				      MAP_SHARED, recording->fd, 0));
+	return recording;
+}
+
+struct recording *record(struct perf_event_attr attr, pid_t pid)
+{
+	return record_with(attr, pid, -1, DEFAULT_BUFFER_PAGES);
+}
+
+static const char *take(const char *from, void *to, size_t room, size_t size)
+{
+	memcpy(to, from, MIN(room, size));
+	return from + size;
+}
+
+#define TAKE_BYTES(field, size)	(next = take(next, &sample->field, sizeof(sample->field), size))
+#define TAKE(field)		TAKE_BYTES(field, sizeof(sample->field))
+
+static const char *parse_scalars(const char *next, u64 type, struct sample *sample)
+{
+	if (type & PERF_SAMPLE_IP)
+		TAKE(ip);
+	if (type & PERF_SAMPLE_TID) {
+		TAKE(pid);
+		TAKE(tid);
+	}
+	if (type & PERF_SAMPLE_TIME)
+		TAKE(time);
+	if (type & PERF_SAMPLE_ADDR)
+		TAKE(addr);
+	if (type & PERF_SAMPLE_ID)
+		TAKE(id);
+	if (type & PERF_SAMPLE_CPU)
+		TAKE_BYTES(cpu, sizeof(u64));
+	if (type & PERF_SAMPLE_PERIOD)
+		TAKE(period);
+	return next;
+}
+
+static const char *parse_arrays(const char *next, const struct perf_event_attr *attr,
+				struct sample *sample)
+{
+	u64 type = attr->sample_type;
+
+	if (type & PERF_SAMPLE_READ) {
+		expect_eq(attr->read_format, PERF_FORMAT_GROUP);
+		TAKE(nr_values);
+		TAKE_BYTES(values, sample->nr_values * sizeof(u64));
+	}
+	if (type & PERF_SAMPLE_CALLCHAIN) {
+		TAKE(nr_frames);
+		TAKE_BYTES(frames, sample->nr_frames * sizeof(u64));
+	}
+	if (type & PERF_SAMPLE_RAW) {
+		TAKE_BYTES(raw_size, sizeof(u32));
+		TAKE_BYTES(raw, sample->raw_size);
+	}
+	if (type & PERF_SAMPLE_BRANCH_STACK) {
+		TAKE(nr_branches);
+		TAKE_BYTES(branch, sample->nr_branches * sizeof(sample->branch));
+	}
+	if (type & PERF_SAMPLE_REGS_USER) {
+		TAKE(regs_abi);
+		TAKE_BYTES(regs, __builtin_popcountll(attr->sample_regs_user) * sizeof(u64));
+	}
+	if (type & PERF_SAMPLE_STACK_USER) {
+		TAKE(stack_size);
+		TAKE_BYTES(stack, sample->stack_size);
+		TAKE(stack_size);
+	}
+	return next;
+}
+
+static void add_sample(struct recording *recording, const struct perf_event_header *header)
+{
+	const char *next = (const char *)(header + 1);
+	u64 type = recording->attr.sample_type;
+	size_t nr = recording->nr_samples++;
+	struct sample *sample;
+
+	if (powerof2(nr))
+		recording->samples = reallocarray(recording->samples, 2 * nr + 1, sizeof(*sample));
+	expect(recording->samples);
+	sample = &recording->samples[nr];
+	*sample = (struct sample) { .misc = header->misc };
+
+	next = parse_scalars(next, type, sample);
+	next = parse_arrays(next, &recording->attr, sample);
+	if (type & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT))
+		TAKE(weight);
+	if (type & PERF_SAMPLE_DATA_SRC)
+		TAKE(source);
+	expect_eq(header->size, next - (const char *)header);
+}
+
+static void add_record(struct recording *recording, const struct perf_event_header *header)
+{
+	const u64 *words = (const u64 *)(header + 1);
+	size_t index;
+
+	expect_between(header->type, 1, PERF_RECORD_MAX - 1);
+	index = recording->nr_records[header->type]++;
+
+	if (header->type == PERF_RECORD_SAMPLE)
+		add_sample(recording, header);
+	if (header->type == PERF_RECORD_LOST)
+		recording->lost += words[1];
+	if (header->type == PERF_RECORD_LOST_SAMPLES)
+		recording->lost += words[0];
+	if (header->type == PERF_RECORD_READ && index < SAMPLE_WORDS)
+		recording->exit_counts[index] = words[1];
+}
+
+static void copy_out(const struct perf_event_mmap_page *buffer, void *to, size_t size)
+{
+	const char *data = (const char *)buffer + buffer->data_offset;
+	size_t start = buffer->data_tail % buffer->data_size;
+	size_t before_wrap = MIN(size, buffer->data_size - start);
+
+	memcpy(to, data + start, before_wrap);
+	memcpy((char *)to + before_wrap, data, size - before_wrap);
+}
+
+void collect(struct recording *recording)
+{
+	struct perf_event_mmap_page *buffer = recording->buffer;
+	u64 head = __atomic_load_n(&buffer->data_head, __ATOMIC_ACQUIRE);
+	struct perf_event_header copy[(1 << 16) / sizeof(struct perf_event_header)];
+
+	while (buffer->data_tail < head) {
+		copy_out(buffer, copy, sizeof(*copy));
+		expect_at_least(copy->size, sizeof(*copy));
+		copy_out(buffer, copy, copy->size);
+		__atomic_store_n(&buffer->data_tail, buffer->data_tail + copy->size,
+				 __ATOMIC_RELEASE);
+		add_record(recording, copy);
+	}
+}
