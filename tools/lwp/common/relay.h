@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Copies a stream from a source on one side of the channel to a sink on the
+ * other. One chunk is under way at a time, so a slow reader holds up only the
+ * writer of its own stream.
+ */
+#ifndef LWP_RELAY_H
+#define LWP_RELAY_H
+
+#include <sys/types.h>
+
+#include "protocol.h"
+
+#define RELAY_CHUNK	(64 * 1024)
+
+struct source_ops {
+	/* Optional: whether to read at all for now. */
+	bool (*may_read)(void);
+	/* Instead of read(2). */
+	ssize_t (*read)(int fd, void *data, size_t size);
+	/* Optional: the reader on the other side took @size bytes. */
+	void (*consumed)(int fd, size_t size);
+};
+
+struct sink_ops {
+	/* Instead of write(2); must not block. */
+	ssize_t (*write)(int fd, const void *data, size_t size);
+	/* Optional: how much of the chunk the reader has yet to take. */
+	size_t (*unread)(int fd);
+};
+
+/* The relay owns @fd, and closes it at the end of the stream. */
+void relay_add_source(int stream, int fd, const struct source_ops *ops);
+void relay_add_sink(int stream, int fd, const struct sink_ops *ops);
+
+void relay_watch(void);
+void relay_handle(const struct message *message, const void *data);
+
+/* Tells the other side how much the readers took, and closes the sinks. */
+void relay_close_sinks(void);
+bool relay_sources_ended(void);
+
+#endif

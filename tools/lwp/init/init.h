@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The parts of the guest's init. */
+#ifndef LWP_INIT_H
+#define LWP_INIT_H
+
+#include "protocol.h"
+
+/* The job, with its strings found. */
+struct command {
+	const struct job *job;
+	const char *host_name;
+	const char *perf;
+	const char *directory;
+	char **arguments;
+	char **variables;
+};
+
+/* system.c */
+void mount_at(const char *path, const char *source, const char *type, unsigned long flags,
+	      const char *options);
+int system_open_channel(void);
+void system_set_up(const struct command *command);
+
+/* streams.c */
+void streams_create(const struct job *job);
+void streams_watch(void);
+void streams_take_fuse_reply(const void *reply, size_t size);
+void streams_close_others(const struct job *job, int keep);
+void streams_open_files(const struct job *job);
+void streams_install(const struct job *job);
+void streams_release(const struct job *job);
+int64_t streams_file_offset(int stream);
+
+/* terminal.c */
+int terminal_create(const struct job *job, int stream);
+void terminal_watch(void);
+void terminal_set_size(const struct winsize *size);
+void terminal_control(void);
+bool terminal_signal(int signal);
+void terminal_release(void);
+
+/* leader.c */
+struct report {
+	enum { REPORT_STARTED, REPORT_STOPPED, REPORT_OFFSET, REPORT_EXITED } event;
+	int stream;
+	int64_t value;
+};
+
+void leader_run(const struct command *command, int report_fd) __attribute__((noreturn));
+
+/* random.c */
+void random_make_repeatable(void);
+void random_watch(void);
+
+/* notes.c */
+void notes_start(void);
+void notes_send(void);
+
+#endif

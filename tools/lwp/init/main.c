@@ -1,0 +1,246 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The guest's init: takes a job from lwp-run, starts it and relays its streams.
+ * If init dies, its message is on the console and the kernel panics.
+ */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "channel.h"
+#include "init.h"
+#include "loop.h"
+#include "relay.h"
+#include "util.h"
+
+static enum {
+	AWAITING_JOB,
+	RUNNING,
+	KILLING,	/* whatever outlived the command */
+	DRAINING,	/* its output */
+	FINISHED,
+} state;
+
+static struct command command;
+static int64_t ready_time;
+static int signal_fd, report_fd = -1;
+static pid_t command_pid;
+static int early_signal;
+static int exit_status = W_EXITCODE(0, SIGKILL);
+
+static char *take_string(char **cursor)
+{
+	char *string = *cursor;
+
+	*cursor += strlen(string) + 1;
+	return string;
+}
+
+static char **take_strings(char **cursor, int count)
+{
+	struct buffer list = {};
+
+	for (int i = 0; i <= count; i++) {
+		char *string = i < count ? take_string(cursor) : NULL;
+
+		buffer_append(&list, &string, sizeof(string));
+	}
+	return (char **)list.data;
+}
+
+static void unpack_job(const void *data, size_t size)
+{
+	struct buffer copy = {};
+	const struct job *job;
+	char *cursor;
+
+	buffer_append(&copy, data, size);
+	job = (struct job *)copy.data;
+	cursor = (char *)&job->groups[job->nr_groups];
+
+	command.job = job;
+	command.host_name = take_string(&cursor);
+	command.perf = take_string(&cursor);
+	command.directory = take_string(&cursor);
+	command.arguments = take_strings(&cursor, job->nr_arguments);
+	command.variables = take_strings(&cursor, job->nr_variables);
+}
+
+/*
+ * The host read its clock some time after we asked. Erring towards the future
+ * keeps make from finding files that are newer than now.
+ */
+static void set_clock(struct timespec host)
+{
+	int64_t ns = host.tv_nsec + monotonic_ns() - ready_time;
+
+	host.tv_sec += ns / NS_PER_SECOND;
+	host.tv_nsec = ns % NS_PER_SECOND;
+	MUST(clock_settime(CLOCK_REALTIME, &host));
+}
+
+static void start_job(void)
+{
+	int reports[2];
+
+	set_clock(command.job->now);
+	system_set_up(&command);
+	if (command.job->reproducible)
+		random_make_repeatable();
+	streams_create(command.job);
+	notes_start();
+
+	MUST(pipe2(reports, O_CLOEXEC));
+	if (!MUST(fork()))
+		leader_run(&command, reports[1]);
+	close(reports[1]);
+	report_fd = reports[0];
+	streams_release(command.job);
+	state = RUNNING;
+}
+
+static void signal_command(int signal, bool from_terminal)
+{
+	/* These ask something of one program; the others are about the whole job. */
+	bool private = signal == SIGUSR1 || signal == SIGUSR2 || signal == SIGALRM;
+
+	if (state != RUNNING) {
+		/* The user will wait no longer for a slow reader. */
+		if (signal != SIGCONT && signal != SIGTSTP && !private)
+			send_value(MSG_EXITED, 0, W_EXITCODE(0, signal));
+	} else if (!command_pid) {
+		early_signal = signal;
+	} else if (!from_terminal || !terminal_signal(signal)) {
+		kill(private ? command_pid : -command_pid, signal);
+	}
+}
+
+static void take_message(const struct message *message, const void *data)
+{
+	switch (message->type) {
+	case MSG_JOB:
+		unpack_job(data, message->size);
+		start_job();
+		break;
+	case MSG_SIGNAL:
+	case MSG_TERMINAL_SIGNAL:
+		send_value(MSG_SIGNAL_TAKEN, 0, 0);
+		signal_command(message->value, message->type == MSG_TERMINAL_SIGNAL);
+		break;
+	case MSG_WINDOW_SIZE:
+		terminal_set_size(data);
+		break;
+	case MSG_FUSE:
+		streams_take_fuse_reply(data, message->size);
+		break;
+	default:
+		relay_handle(message, data);
+	}
+}
+
+static void end_job(void)
+{
+	kill(-1, SIGKILL);
+	state = KILLING;
+}
+
+static void take_report(void *unused __attribute__((unused)))
+{
+	struct report report;
+
+	/* The leader was killed, by "kill -9 -1" for example. */
+	if (read(report_fd, &report, sizeof(report)) != sizeof(report)) {
+		end_job();
+		return;
+	}
+
+	switch (report.event) {
+	case REPORT_STARTED:
+		command_pid = report.value;
+		if (early_signal)
+			signal_command(early_signal, false);
+		break;
+	case REPORT_STOPPED:
+		send_value(MSG_STOPPED, 0, 0);
+		break;
+	case REPORT_OFFSET:
+		send_value(MSG_FILE_OFFSET, report.stream, report.value);
+		break;
+	case REPORT_EXITED:
+		exit_status = report.value;
+		end_job();
+		break;
+	}
+}
+
+/* SIGCHLD and SIGIO only have to start another round. */
+static void discard_signal(void *unused __attribute__((unused)))
+{
+	struct signalfd_siginfo info[2];
+
+	MUST(read(signal_fd, info, sizeof(info)));
+}
+
+/* Returns whether any child is left. */
+static bool reap_children(void)
+{
+	pid_t pid;
+
+	while ((pid = waitpid(-1, NULL, WNOHANG | __WALL)) > 0)
+		;
+	return pid == 0;
+}
+
+static void advance(void)
+{
+	if (!reap_children() && state == KILLING) {
+		relay_close_sinks();
+		terminal_release();
+		sync();
+		state = DRAINING;
+	}
+	if (state == DRAINING && relay_sources_ended()) {
+		notes_send();
+		send_value(MSG_EXITED, 0, exit_status);
+		state = FINISHED;
+	}
+}
+
+/* The leader keeps this mask, so that only SIGKILL ends it. */
+static void block_signals(void)
+{
+	sigset_t set;
+
+	sigfillset(&set);
+	sigprocmask(SIG_SETMASK, &set, NULL);
+	sigemptyset(&set);
+	sigaddset(&set, SIGCHLD);
+	sigaddset(&set, SIGIO);
+	signal_fd = MUST(signalfd(-1, &set, SFD_CLOEXEC));
+}
+
+int main(void)
+{
+	if (getpid() != 1)
+		die("this is the init of the guest, not a command");
+
+	block_signals();
+	channel_open(system_open_channel(), take_message);
+	ready_time = monotonic_ns();
+	send_value(MSG_READY, 0, 0);
+
+	/* lwp-run ends the machine. */
+	for (;;) {
+		streams_watch();
+		random_watch();
+		channel_watch();
+		loop_watch(signal_fd, POLLIN, discard_signal, NULL);
+		if (state == RUNNING)
+			loop_watch(report_fd, POLLIN, take_report, NULL);
+		loop_wait();
+		advance();
+	}
+}

@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Explains deaths that the machine may be to blame for. The kernel's log knows
+ * of them even when the victim was only a descendant of the command.
+ */
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "channel.h"
+#include "init.h"
+#include "util.h"
+
+static int kernel_log;
+
+void notes_start(void)
+{
+	kernel_log = MUST(open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+	lseek(kernel_log, 0, SEEK_END);
+}
+
+static char *explain_illegal_instruction(const char *line)
+{
+	char name[16];
+
+	if (!strstr(line, "trap invalid opcode") || sscanf(line, "traps: %15[^[]", name) != 1)
+		return NULL;
+	return format("%s died of an illegal instruction. The emulated processor lacks some "
+		      "extensions, such as AVX-512: build for -march=x86-64-v3 or less, not "
+		      "-march=native. LWP instructions need a --cpu model with LWP.", name);
+}
+
+static char *explain_out_of_memory(const char *line)
+{
+	char name[16];
+
+	if (sscanf(line, "Out of memory: Killed process %*d (%15[^)]", name) != 1)
+		return NULL;
+	return format("%s was killed because the guest ran out of memory. "
+		      "Give it more with --memory SIZE.", name);
+}
+
+void notes_send(void)
+{
+	char *notes[2] = {};
+	char record[2048];
+	ssize_t size;
+
+	/* EPIPE says that older records were overwritten. */
+	while ((size = read(kernel_log, record, sizeof(record) - 1)) > 0 || errno == EPIPE) {
+		const char *line;
+
+		record[size > 0 ? size : 0] = '\0';
+		line = strchr(record, ';');
+		if (!line)
+			continue;
+		notes[0] = notes[0] ?: explain_illegal_instruction(line + 1);
+		notes[1] = notes[1] ?: explain_out_of_memory(line + 1);
+	}
+
+	for (size_t i = 0; i < ARRAY_SIZE(notes); i++) {
+		if (notes[i])
+			send_data(MSG_NOTE, 0, notes[i], strlen(notes[i]));
+	}
+}

@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Turns the bare kernel into a system that looks like the host. */
+#include <fcntl.h>
+#include <net/if.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "init.h"
+#include "util.h"
+
+#define CHANNEL_PORT	"/dev/vport2p1"
+#define NEW_ROOT	"/" TAG_COHERENT
+#define CACHED_ROOT	"/" TAG_CACHED
+#define NINEP_OPTIONS	"trans=virtio,version=9p2000.L,msize=512000,"
+
+/* Seldom changed and much used, so worth caching at the price of missing the host's edits. */
+static const char *const system_directories[] = {
+	"/usr", "/etc", "/opt", "/bin", "/sbin", "/lib", "/lib64", "/nix",
+};
+
+static const struct {
+	const char *name;
+	const char *value;
+} settings[] = {
+	{ "kernel/perf_event_paranoid",		"-1" },
+	{ "kernel/kptr_restrict",		"0" },
+	{ "kernel/perf_event_mlock_kb",		"1048576" },
+	/* In this order: the rate is locked once throttling is off. */
+	{ "kernel/perf_event_max_sample_rate",	"1000000000" },
+	{ "kernel/perf_cpu_time_max_percent",	"0" },
+	/* Only real use of memory can fail, and that is reported with its remedy. */
+	{ "vm/overcommit_memory",		"1" },
+};
+
+void mount_at(const char *path, const char *source, const char *type, unsigned long flags,
+	      const char *options)
+{
+	if (mount(source, path, type, flags, options) &&
+	    (errno != ENOENT || mkdir(path, 0755) || mount(source, path, type, flags, options)))
+		die("cannot mount %s at %s: %m", source, path);
+}
+
+int system_open_channel(void)
+{
+	int fd;
+
+	mount_at("/dev", "devtmpfs", "devtmpfs", 0, NULL);
+	/* The port appears once QEMU and the driver have exchanged a few messages. */
+	while ((fd = open(CHANNEL_PORT, O_RDWR | O_CLOEXEC)) < 0) {
+		if (errno != ENOENT && errno != ENXIO)
+			die(CHANNEL_PORT ": %m");
+		usleep(500);
+	}
+	return fd;
+}
+
+/* Returns whether the directory is now a cached one. */
+static bool cache_directory(const char *directory)
+{
+	char *source = format(CACHED_ROOT "%s", directory);
+	struct stat status;
+
+	if (lstat(source, &status) || !S_ISDIR(status.st_mode))
+		return false;
+	mount_at(format(NEW_ROOT "%s", directory), source, NULL, MS_BIND, NULL);
+	return true;
+}
+
+/* Returns whether the host's @directory is hidden by a mount of another kind. */
+static bool mount_system_directories(const char *directory)
+{
+	bool hidden = false;
+
+	for (size_t i = 0; i < ARRAY_SIZE(system_directories); i++) {
+		if (cache_directory(system_directories[i]))
+			hidden |= path_is_within(directory, system_directories[i]);
+	}
+	return hidden;
+}
+
+static void make_directories(char *path)
+{
+	for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
+		*slash = '\0';
+		mkdir(path, 0755);
+	}
+}
+
+static void mount_kernel_file_systems(void)
+{
+	mount_at(NEW_ROOT "/dev", "/dev", NULL, MS_MOVE, NULL);
+	mount_at(NEW_ROOT "/dev/pts", "devpts", "devpts", 0, "mode=620,ptmxmode=666");
+	mount_at(NEW_ROOT "/dev/shm", "tmpfs", "tmpfs", 0, NULL);
+	mount_at(NEW_ROOT "/dev/mqueue", "mqueue", "mqueue", 0, NULL);
+	mount_at(NEW_ROOT "/proc", "proc", "proc", 0, NULL);
+	mount_at(NEW_ROOT "/sys", "sysfs", "sysfs", 0, NULL);
+	mount_at(NEW_ROOT "/sys/kernel/debug", "debugfs", "debugfs", 0, "mode=755");
+}
+
+static void mount_host(const struct command *command)
+{
+	/* To root, a set-user-ID program could only be a way down. */
+	unsigned long flags = command->job->root ? MS_NOSUID : 0;
+	char *directory = format(NEW_ROOT "%s/", command->directory);
+	bool hidden;
+
+	mount_at(NEW_ROOT, TAG_COHERENT, "9p", flags, NINEP_OPTIONS "cache=mmap");
+	mount_at(CACHED_ROOT, TAG_CACHED, "9p", flags, NINEP_OPTIONS "cache=loose");
+
+	/* Wherever the working directory lies, it is the host's, and coherent. */
+	hidden = !chdir(directory);
+	hidden &= mount_system_directories(command->directory) ||
+		  path_is_within(command->directory, "/dev/shm");
+	mount_kernel_file_systems();
+	if (hidden) {
+		make_directories(directory);
+		mount_at(directory, ".", NULL, MS_BIND, NULL);
+	}
+
+	MUST(chdir(NEW_ROOT));
+	MUST(mount(".", "/", NULL, MS_MOVE, NULL));
+	MUST(chroot("."));
+}
+
+static void populate_dev(const char *perf)
+{
+	MUST(symlink("/proc/self/fd", "/dev/fd"));
+	MUST(symlink("/proc/self/fd/0", "/dev/stdin"));
+	MUST(symlink("/proc/self/fd/1", "/dev/stdout"));
+	MUST(symlink("/proc/self/fd/2", "/dev/stderr"));
+	make_directories(format(GUEST_BIN "/"));
+	MUST(symlink(perf, GUEST_BIN "/perf"));
+}
+
+static void apply_settings(void)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
+		char *path = format("/proc/sys/%s", settings[i].name);
+		int fd = open(path, O_WRONLY);
+
+		if (fd < 0 || !write_all(fd, settings[i].value, strlen(settings[i].value)))
+			die("%s: %m", path);
+		close(fd);
+	}
+}
+
+static void raise_loopback(void)
+{
+	struct ifreq request = { .ifr_name = "lo", .ifr_flags = IFF_UP };
+	int fd = MUST(socket(AF_INET, SOCK_DGRAM, 0));
+
+	MUST(ioctl(fd, SIOCSIFFLAGS, &request));
+	close(fd);
+}
+
+void system_set_up(const struct command *command)
+{
+	const struct job *job = command->job;
+
+	mount_host(command);
+	/* The files of each tracepoint are for their owner and group only. */
+	mount_at("/sys/kernel/tracing", "tracefs", "tracefs", 0,
+		 format("mode=755,uid=%u,gid=%u", job->uid, job->gid));
+	populate_dev(command->perf);
+	apply_settings();
+	raise_loopback();
+	MUST(sethostname(command->host_name, strlen(command->host_name)));
+}

@@ -1,0 +1,239 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The QEMU process. */
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "run.h"
+#include "util.h"
+
+#define QEMU_NAME	"qemu-system-x86_64"
+
+struct machine_fds {
+	int channel;
+	int log;
+	int initramfs;
+};
+
+static pid_t qemu;
+static struct buffer arguments;
+
+static void add_argument(const char *argument)
+{
+	buffer_append(&arguments, &argument, sizeof(argument));
+}
+
+static void add_option(const char *option, const char *value)
+{
+	add_argument(option);
+	add_argument(value);
+}
+
+/* With more threads than cores, vCPUs spin on locks whose holders are not running. */
+static bool deserves_threads(unsigned int cpus)
+{
+	cpu_set_t cores;
+
+	return cpus > 1 &&
+	       (sched_getaffinity(0, sizeof(cores), &cores) || (int)cpus <= CPU_COUNT(&cores));
+}
+
+static void add_processors(const struct options *options)
+{
+	add_option("-cpu", options->cpu);
+	add_option("-smp", format("%u", options->cpus));
+	add_option("-accel", deserves_threads(options->cpus) ? "tcg,thread=multi" :
+							       "tcg,thread=single");
+	if (options->reproducible) {
+		/* Time passes with instructions, and RDRAND gives a fixed sequence. */
+		add_option("-icount", "shift=0");
+		add_option("-seed", "1");
+	}
+}
+
+static void add_kernel(const struct options *options, int initramfs)
+{
+	if (options->kernel && access(options->kernel, R_OK))
+		die("--kernel: %s: %m", options->kernel);
+
+	add_option("-L", installed_file(""));
+	add_option("-bios", installed_file("qboot.rom"));
+	add_option("-kernel", options->kernel ?: installed_file("vmlinux"));
+	add_option("-initrd", format("/proc/self/fd/%d", initramfs));
+	add_option("-append", kernel_command_line(options));
+}
+
+static void add_host_files(const char *tag)
+{
+	add_option("-fsdev", format("local,id=%s,path=/,security_model=none,multidevs=remap", tag));
+	add_option("-device", format("virtio-9p-device,fsdev=%s,mount_tag=%s", tag, tag));
+}
+
+static void add_devices(const struct machine_fds *fds)
+{
+	add_host_files(TAG_COHERENT);
+	add_host_files(TAG_CACHED);
+
+	add_option("-chardev", format("socket,id=channel,fd=%d", fds->channel));
+	add_option("-device", "virtio-serial-device,max_ports=2");
+	add_option("-device", "virtserialport,chardev=channel");
+
+	add_option("-chardev", format("file,id=log,path=/proc/self/fd/%d,append=on", fds->log));
+	add_option("-serial", "chardev:log");
+}
+
+static char **qemu_arguments(const struct options *options, const struct machine_fds *fds)
+{
+	add_argument(installed_file(QEMU_NAME));
+	add_argument("-nodefaults");
+	add_argument("-no-user-config");
+	add_argument("-no-reboot");
+	add_option("-display", "none");
+	add_option("-machine", "microvm,acpi=off");
+	add_option("-m", format("%" PRIu64 "M", options->memory_mib));
+	add_processors(options);
+	add_kernel(options, fds->initramfs);
+	add_devices(fds);
+	add_argument(NULL);
+	return (char **)arguments.data;
+}
+
+static void write_own(const char *name, const char *text)
+{
+	int fd = open(format("/proc/self/%s", name), O_WRONLY);
+
+	write_all(fd, text, strlen(text));
+	close(fd);
+}
+
+/*
+ * Shows the user's files to the guest as root's, since git and perf refuse
+ * those of another user. This gains no right on the host, which may forbid it.
+ */
+static void pose_as_root(void)
+{
+	uid_t uid = geteuid();
+	gid_t gid = getegid();
+
+	if (!uid || unshare(CLONE_NEWUSER))
+		return;
+	write_own("uid_map", format("0 %u 1", uid));
+	write_own("setgroups", "deny");
+	write_own("gid_map", format("0 %u 1", gid));
+}
+
+/* Soft limits are meant for the command, and reach it with the job. */
+static void lift_limits(void)
+{
+	struct rlimit limit;
+
+	for (int resource = 0; resource < RLIM_NLIMITS; resource++) {
+		if (resource == RLIMIT_STACK || getrlimit(resource, &limit))
+			continue;
+		limit.rlim_cur = resource == RLIMIT_CORE ? 0 : limit.rlim_max;
+		setrlimit(resource, &limit);
+	}
+}
+
+/* The channel and the log must be all that QEMU keeps open of ours. */
+static void arrange_descriptors(const struct machine_fds *fds)
+{
+	dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
+	dup2(fds->log, STDOUT_FILENO);
+	dup2(fds->log, STDERR_FILENO);
+	close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
+	fcntl(fds->channel, F_SETFD, 0);
+	fcntl(fds->log, F_SETFD, 0);
+	fcntl(fds->initramfs, F_SETFD, 0);
+}
+
+static void __attribute__((noreturn))
+become_qemu(char **argv, const struct machine_fds *fds, bool root, pid_t launcher)
+{
+	sigset_t none;
+
+	/* Ctrl-C is for the command, which the machine has to outlive. */
+	setpgid(0, 0);
+	if (root)
+		pose_as_root();
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	if (getppid() != launcher)
+		_exit(EXIT_MACHINE_FAILED);
+
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	signal(SIGXFSZ, SIG_IGN);
+	arrange_descriptors(fds);
+	lift_limits();
+	/* LD_PRELOAD and the like are meant for the command too. */
+	execve(argv[0], argv, (char *[]){ NULL });
+	complain("%s: %m", argv[0]);
+	_exit(EXIT_MACHINE_FAILED);
+}
+
+/* Returns the host's end of the channel. */
+int machine_start(const struct options *options)
+{
+	struct machine_fds fds = { .log = log_open(options->log), .initramfs = make_initramfs() };
+	pid_t launcher = getpid();
+	int channel[2];
+	char **argv;
+
+	MUST(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel));
+	fds.channel = channel[1];
+	argv = qemu_arguments(options, &fds);
+
+	qemu = MUST(fork());
+	if (!qemu)
+		become_qemu(argv, &fds, options->root, launcher);
+
+	atexit(machine_stop);
+	close(fds.channel);
+	close(fds.log);
+	close(fds.initramfs);
+	return channel[0];
+}
+
+void machine_signal(int signal)
+{
+	if (qemu)
+		kill(qemu, signal);
+}
+
+static int wait_for_qemu(void)
+{
+	int status = 0;
+
+	if (qemu)
+		waitpid(qemu, &status, 0);
+	qemu = 0;
+	return status;
+}
+
+/* QEMU holds no data of its own, so there is nothing to shut down gently. */
+void machine_stop(void)
+{
+	machine_signal(SIGKILL);
+	wait_for_qemu();
+}
+
+/* For when QEMU has closed the channel before the command ended. */
+void machine_explain_end(void)
+{
+	int status = wait_for_qemu();
+
+	log_show_cause();
+	if (WIFSIGNALED(status))
+		complain("QEMU was killed by signal %d (%s)", WTERMSIG(status),
+			 strsignal(WTERMSIG(status)));
+	else if (WEXITSTATUS(status))
+		complain("QEMU failed with status %d", WEXITSTATUS(status));
+	else
+		complain("the guest's kernel crashed or shut down before the command ended");
+}

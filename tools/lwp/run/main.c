@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0
+/* lwp-run: runs a command on the LWP machine as if it ran here. */
+#include <stdlib.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "channel.h"
+#include "loop.h"
+#include "relay.h"
+#include "run.h"
+#include "util.h"
+
+/* Generous, for a debugging kernel on a busy host. */
+#define BOOT_SECONDS		300
+#define SIGNAL_SECONDS		10
+
+static const int forwarded_signals[] = {
+	SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGTSTP,
+};
+
+static struct job job;
+static int signal_fd;
+static bool booted, interrupted;
+
+/* When the guest counts as hung, if it owes an answer. */
+static int64_t deadline;
+
+static void expect_answer_within(int seconds)
+{
+	if (!deadline)
+		deadline = monotonic_ns() + seconds * NS_PER_SECOND;
+}
+
+static void check_deadline(void)
+{
+	if (!deadline)
+		return;
+	if (monotonic_ns() > deadline) {
+		log_show_cause();
+		die(booted ? "the guest does not respond" : "the guest did not boot");
+	}
+	loop_wake_within(1000);
+}
+
+/* Takes the default action of a signal that is blocked for signal_fd. */
+static void suffer(int signal)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, signal);
+	raise(signal);
+	sigprocmask(SIG_UNBLOCK, &set, NULL);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+}
+
+static void __attribute__((noreturn)) end_by_signal(int signal)
+{
+	/* A shell leaves its loop only if Ctrl-C really killed the child. */
+	if (signal == SIGINT && interrupted) {
+		machine_stop();
+		log_update();
+		terminal_restore();
+		suffer(SIGINT);
+	}
+	exit(EXIT_SIGNAL_BASE + signal);
+}
+
+/* Stops like the command did, so that the shell's job control sees it. */
+static void suspend(void)
+{
+	terminal_restore();
+	machine_signal(SIGSTOP);
+	suffer(SIGTSTP);
+	machine_signal(SIGCONT);
+	deadline = 0;
+	terminal_resume();
+}
+
+static void take_signal_while_booting(int signal)
+{
+	if (signal == SIGTSTP)
+		suspend();
+	else if (signal != SIGWINCH && !sigismember(&job.ignored_signals, signal))
+		end_by_signal(signal);
+}
+
+static void take_signal(void *unused __attribute__((unused)))
+{
+	struct signalfd_siginfo info;
+	bool from_terminal;
+
+	MUST(read(signal_fd, &info, sizeof(info)));
+	interrupted |= info.ssi_signo == SIGINT;
+	from_terminal = info.ssi_code == SI_KERNEL && info.ssi_signo != SIGALRM;
+
+	if (!booted) {
+		take_signal_while_booting(info.ssi_signo);
+	} else if (info.ssi_signo == SIGWINCH) {
+		terminal_send_size();
+	} else {
+		send_value(from_terminal ? MSG_TERMINAL_SIGNAL : MSG_SIGNAL, 0, info.ssi_signo);
+		expect_answer_within(SIGNAL_SECONDS);
+	}
+}
+
+static void catch_signals(void)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGWINCH);
+	for (size_t i = 0; i < ARRAY_SIZE(forwarded_signals); i++)
+		sigaddset(&set, forwarded_signals[i]);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+	signal_fd = MUST(signalfd(-1, &set, SFD_CLOEXEC));
+
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	signal(SIGCHLD, SIG_DFL);
+}
+
+static void take_message(const struct message *message, const void *data)
+{
+	switch (message->type) {
+	case MSG_READY:
+		booted = true;
+		deadline = 0;
+		streams_connect(&job);
+		job_send(&job);
+		break;
+	case MSG_NOTE:
+		complain("%.*s", (int)message->size, (const char *)data);
+		break;
+	case MSG_TERMINAL_MODES:
+		terminal_set_modes(data);
+		break;
+	case MSG_FUSE:
+		files_serve(data);
+		break;
+	case MSG_FILE_OFFSET:
+		files_set_offset(message->stream, message->value);
+		break;
+	case MSG_SIGNAL_TAKEN:
+		deadline = 0;
+		break;
+	case MSG_STOPPED:
+		suspend();
+		send_value(MSG_SIGNAL, 0, SIGCONT);
+		break;
+	case MSG_EXITED:
+		if (WIFSIGNALED(message->value))
+			end_by_signal(WTERMSIG(message->value));
+		exit(WEXITSTATUS(message->value));
+	default:
+		relay_handle(message, data);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	struct options options;
+
+	parse_options(&options, argc, argv);
+	job_prepare(&job, &options);
+	catch_signals();
+	channel_open(machine_start(&options), take_message);
+	expect_answer_within(BOOT_SECONDS);
+
+	while (!channel_is_closed()) {
+		check_deadline();
+		log_update();
+		relay_watch();
+		channel_watch();
+		loop_watch(signal_fd, POLLIN, take_signal, NULL);
+		loop_wait();
+	}
+
+	terminal_restore();
+	machine_explain_end();
+	return EXIT_MACHINE_FAILED;
+}
