@@ -12,7 +12,7 @@ const char *pmu_file(const char *directory, const char *name)
 	char path[PATH_MAX];
 	FILE *file;
 
-	snprintf(path, sizeof(path), "/sys/bus/event_source/devices/lwp/%s/%s", directory, name);
+	snprintf(path, sizeof(path), PMU_DIRECTORY "/%s/%s", directory, name);
 	file = fopen(path, "r");
 	if (!file)
 		return NULL;

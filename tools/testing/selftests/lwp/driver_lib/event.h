@@ -8,6 +8,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#define PMU_DIRECTORY "/sys/bus/event_source/devices/lwp"
+
 typedef uint64_t u64;
 typedef uint32_t u32;
 

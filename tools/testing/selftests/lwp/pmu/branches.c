@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Branch kinds, prediction and branch stacks. */
+#include "harness.h"
+
+#define SITE(name)	(1U << SITE_##name)
+#define CONDITIONAL	(SITE(UNTAKEN) | SITE(LOOP))
+#define INDIRECT	(SITE(INDIRECT_CALL) | SITE(INDIRECT_JUMP))
+#define RETURNS		(SITE(RETURN) | SITE(SECOND_RETURN))
+#define RELATIVE	(SITE(CALL) | SITE(JUMP) | RETURNS)
+
+#define MIX_ROUNDS	400000
+
+CASE(branch_kinds_are_counted_exactly)
+{
+	for (int excluded = 0; excluded < 7; excluded++) {
+		bool no_cond = excluded & 1, no_indirect = excluded & 2, no_relative = excluded & 4;
+
+		/* measure() adds an indirect call and a return. */
+		expect_eq(count_of(lwp_attr("branch_retired,no_cond=%d,no_indirect=%d,no_relative=%d",
+					    no_cond, no_indirect, no_relative), branch_mix, 1000),
+			  !no_cond * 2000 + !no_indirect * 2001 + !no_relative * 4001);
+	}
+}
+
+static struct perf_event_attr stack_attr(const char *terms, u64 kinds)
+{
+	struct perf_event_attr attr = lwp_attr("branch_retired,period=%d%s", PERIOD, terms);
+
+	attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
+	attr.branch_sample_type = PERF_SAMPLE_BRANCH_USER | kinds;
+	return attr;
+}
+
+static enum site site_of(const struct sample *sample)
+{
+	for (enum site site = 0; site < NR_SITES; site++)
+		if (sample->ip == branch_sites[site].from)
+			return site;
+	fail("a sample at %#lx, which is no branch", sample->ip);
+}
+
+static void expect_stack(const struct sample *sample, enum site site)
+{
+	expect_eq(sample->nr_branches, site != SITE_UNTAKEN);
+	if (!sample->nr_branches)
+		return;
+	expect_eq(sample->branch.from, branch_sites[site].from);
+	expect_eq(sample->branch.to, branch_sites[site].to);
+	expect(!(sample->branch.predicted && sample->branch.mispred));
+}
+
+/* Each of @sites gets its share of samples, and no other gets any. */
+static struct recording *expect_sites(struct perf_event_attr attr, unsigned int sites)
+{
+	struct recording *recording = profile_of(attr, branch_mix, MIX_ROUNDS);
+	u64 weights[NR_SITES] = {};
+
+	/* A late record can name the branches that end the measurement. */
+	recording->nr_samples -= 3;
+	for_each_sample(sample, recording) {
+		weights[site_of(sample)] += sample->period;
+		expect_stack(sample, site_of(sample));
+	}
+	for (enum site site = 0; site < NR_SITES; site++) {
+		if (sites & 1U << site)
+			expect_near(weights[site], MIX_ROUNDS, MIX_ROUNDS / (skid ? 4 : 50));
+		else
+			expect_eq(weights[site], 0);
+	}
+	return recording;
+}
+
+#define SITES_CASE(name, terms, kinds, sites)					\
+	CASE(branch_stack_of_##name)						\
+	{									\
+		expect_sites(stack_attr(terms, kinds), sites);			\
+	}
+
+SITES_CASE(any_branch, "", PERF_SAMPLE_BRANCH_ANY, CONDITIONAL | INDIRECT | RELATIVE)
+SITES_CASE(no_relative, ",no_relative", PERF_SAMPLE_BRANCH_ANY, CONDITIONAL | INDIRECT)
+SITES_CASE(conditionals, "", PERF_SAMPLE_BRANCH_COND, CONDITIONAL)
+SITES_CASE(calls, "", PERF_SAMPLE_BRANCH_ANY_CALL, SITE(CALL) | SITE(INDIRECT_CALL))
+SITES_CASE(direct_calls, "", PERF_SAMPLE_BRANCH_CALL, SITE(CALL))
+SITES_CASE(indirect_calls, "", PERF_SAMPLE_BRANCH_IND_CALL, SITE(INDIRECT_CALL))
+SITES_CASE(indirect_jumps, "", PERF_SAMPLE_BRANCH_IND_JUMP, SITE(INDIRECT_JUMP))
+SITES_CASE(returns, "", PERF_SAMPLE_BRANCH_ANY_RETURN, RETURNS)
+SITES_CASE(two_kinds, "", PERF_SAMPLE_BRANCH_ANY_RETURN | PERF_SAMPLE_BRANCH_IND_JUMP,
+	   RETURNS | SITE(INDIRECT_JUMP))
+
+CASE(branch_stack_with_types)
+{
+	static const int types[NR_SITES] = {
+		[SITE_CALL]		= PERF_BR_CALL,
+		[SITE_RETURN]		= PERF_BR_RET,
+		[SITE_INDIRECT_CALL]	= PERF_BR_IND_CALL,
+		[SITE_SECOND_RETURN]	= PERF_BR_RET,
+		[SITE_JUMP]		= PERF_BR_UNCOND,
+		[SITE_INDIRECT_JUMP]	= PERF_BR_IND,
+		[SITE_LOOP]		= PERF_BR_COND,
+	};
+	struct recording *recording =
+		expect_sites(stack_attr("", PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_TYPE_SAVE),
+			     CONDITIONAL | INDIRECT | RELATIVE);
+
+	for_each_sample(sample, recording)
+		expect_eq(sample->branch.type, types[site_of(sample)]);
+}
+
+CASE(prediction_filters_split_the_count)
+{
+	struct perf_event_attr wrong, right;
+
+	require_cap("branch_prediction");
+	wrong = lwp_attr("branch_retired,no_predicted");
+	right = lwp_attr("branch_retired,no_mispredicted");
+
+	expect_near(count_of(wrong, coin_flips, 100000), 50000, 10000);
+	expect_near(count_of(right, coin_flips, 100000), 150000, 10000);
+	expect_between(count_of(wrong, work_a, 100000), 0, 100);
+	expect_between(count_of(right, work_a, 100000), 99900, MEASURED_BRANCHES(100000));
+}
+
+CASE(branch_stack_carries_the_prediction)
+{
+	size_t nr_flips = 0, nr_wrong = 0;
+	struct recording *recording;
+
+	require_cap("branch_prediction");
+	recording = profile_of(stack_attr("", PERF_SAMPLE_BRANCH_ANY), coin_flips, 1000000);
+	for_each_sample(sample, recording) {
+		/* A record need not say; then neither flag is set. */
+		if (!sample->nr_branches || (skid && !sample->branch.predicted &&
+					     !sample->branch.mispred))
+			continue;
+		expect_eq(sample->branch.predicted + sample->branch.mispred, 1);
+		if (sample->ip == ADDRESS(coin_flip)) {
+			nr_flips++;
+			nr_wrong += sample->branch.mispred;
+		}
+	}
+	expect(nr_flips || skid);
+	expect_between(nr_wrong, nr_flips / 4, nr_flips - nr_flips / 4);
+}
+
+CASE(mispredicted_samples_are_never_marked_predicted)
+{
+	struct recording *recording;
+
+	require_cap("branch_prediction");
+	recording = profile_of(stack_attr(",no_predicted", PERF_SAMPLE_BRANCH_ANY), coin_flips,
+			       1000000);
+	expect_at_least(recording->nr_samples, 400000 / PERIOD);
+	for_each_sample(sample, recording)
+		expect(!sample->branch.predicted);
+}
