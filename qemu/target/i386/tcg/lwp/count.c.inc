@@ -11,6 +11,13 @@
 #define METER_OFFSET(s, member) \
     (LWP_OFFSET(meter[0].member) + lwp_privilege_of(CPL(s)) * sizeof(LWPMeter))
 
+static bool lwp_reads_counters(X86GenFunc gen)
+{
+    return gen == gen_RDMSR || gen == gen_WRMSR || gen == gen_lwp_RDPMC ||
+           gen == gen_XSAVE || gen == gen_XSAVEOPT || gen == gen_lwp_XRSTOR ||
+           gen == gen_SLWPCB || gen == gen_LWPINS || gen == gen_LWPVAL;
+}
+
 static LWPCharge lwp_charge_of(X86GenFunc gen)
 {
     if (gen == gen_SYSCALL || gen == gen_SYSENTER || gen == gen_INT ||
@@ -18,9 +25,7 @@ static LWPCharge lwp_charge_of(X86GenFunc gen)
         return LWP_CHARGE_NEVER;
     }
     if (gen == gen_INTO || gen == gen_CALLF || gen == gen_CALLF_m ||
-        gen == gen_RDMSR || gen == gen_WRMSR || gen == gen_lwp_RDPMC ||
-        gen == gen_XSAVE || gen == gen_XSAVEOPT || gen == gen_lwp_XRSTOR ||
-        gen == gen_SLWPCB || gen == gen_LWPINS || gen == gen_LWPVAL) {
+        lwp_reads_counters(gen)) {
         return LWP_CHARGE_AFTER;
     }
     return LWP_CHARGE_AHEAD;
@@ -55,6 +60,10 @@ static void gen_lwp_insn_begin(DisasContext *s, CPUX86State *env,
 
     if (env->lwp) {
         lwp_substitute_gen(&decode->e);
+    }
+    /* Only a block's last instruction may read the clock or interrupt. */
+    if (env->lwp && lwp_reads_counters(decode->e.gen)) {
+        translator_io_start(&s->base);
     }
     if (!(s->flags & LWP_TB_INSNS)) {
         return;
@@ -195,8 +204,8 @@ static void gen_lwp_insn_end(DisasContext *s)
     if (lwp->charge == LWP_CHARGE_AFTER) {
         gen_helper_lwp_retire(tcg_env, lwp->ip, tcg_constant_i32(CPL(s)));
     }
-    if (ends_block) {
-        lwp_end_block(s);
+    if (ends_block && s->base.is_jmp == DISAS_NEXT) {
+        s->base.is_jmp = DISAS_TOO_MANY;
     }
 
     *lwp = (LWPDisas) {
@@ -226,6 +235,8 @@ static void gen_lwp_charge(DisasContext *s, TCGLabel *refuse)
     TCGv_i64 budget = tcg_temp_new_i64();
     TCGv last_ip = NULL;
 
+    /* The checks go before icount's, which takes its share once it passes. */
+    tcg_ctx->emit_before_op = QTAILQ_FIRST(&tcg_ctx->ops);
     if (may_stop || (s->flags & LWP_TB_ZONED)) {
         last_ip = tcg_temp_new();
         tcg_gen_addi_tl(last_ip, cpu_eip, lwp->last_offset);
@@ -236,10 +247,13 @@ static void gen_lwp_charge(DisasContext *s, TCGLabel *refuse)
     tcg_gen_ld_i64(budget, tcg_env, METER_OFFSET(s, insn_budget));
     tcg_gen_subi_i64(budget, budget, lwp->charged);
     tcg_gen_brcondi_i64(TCG_COND_LT, budget, may_stop ? -1 : 0, refuse);
+
+    tcg_ctx->emit_before_op = lwp->first_insn_start;
     tcg_gen_st_i64(budget, tcg_env, METER_OFFSET(s, insn_budget));
     if (may_stop) {
         tcg_gen_st_tl(last_ip, tcg_env, METER_OFFSET(s, work.ip));
     }
+    tcg_ctx->emit_before_op = NULL;
 }
 
 /* Notes at each instruction what to give back if the block is left there. */
@@ -266,8 +280,6 @@ static void gen_lwp_tb_stop(DisasContext *s)
     if (!tcg_ctx->exitreq_label) {
         tcg_ctx->exitreq_label = gen_new_label();
     }
-    tcg_ctx->emit_before_op = s->lwp.first_insn_start;
     gen_lwp_charge(s, tcg_ctx->exitreq_label);
-    tcg_ctx->emit_before_op = NULL;
     lwp_note_refunds(&s->lwp);
 }

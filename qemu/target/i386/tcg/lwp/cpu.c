@@ -10,7 +10,6 @@
 #include "accel/tcg/cpu-ops.h"
 #include "exec/translation-block.h"
 #include "hw/qdev-properties.h"
-#include "system/cpu-timers.h"
 #include "system/tcg.h"
 
 #define TYPE_LWP_CPU X86_CPU_TYPE_NAME("lwp")
@@ -88,9 +87,8 @@ static void lwp_cpu_reset_hold(Object *obj, ResetType type)
 
 static void lwp_cpu_realize(DeviceState *dev, Error **errp)
 {
-    if (!tcg_enabled() || icount_enabled()) {
-        error_setg(errp, "CPU model '%s' needs TCG, without icount",
-                   LWP_CPU(dev)->part->name);
+    if (!tcg_enabled()) {
+        error_setg(errp, "CPU model '%s' needs TCG", LWP_CPU(dev)->part->name);
         return;
     }
     wrap_tcg_ops(CPU_GET_CLASS(dev));

@@ -18,14 +18,6 @@ FIELD(XOP2, L_PP, 0, 3)
 FIELD(XOP2, VVVV, 3, 4)
 FIELD(XOP2, W, 7, 1)
 
-/* Makes the instruction its block's last, so that an interrupt can follow. */
-static void lwp_end_block(DisasContext *s)
-{
-    if (s->base.is_jmp == DISAS_NEXT) {
-        s->base.is_jmp = DISAS_TOO_MANY;
-    }
-}
-
 static void gen_LLWPCB(DisasContext *s, X86DecodedInsn *decode)
 {
     gen_helper_llwpcb(tcg_env, s->T0);
@@ -35,7 +27,6 @@ static void gen_LLWPCB(DisasContext *s, X86DecodedInsn *decode)
 static void gen_SLWPCB(DisasContext *s, X86DecodedInsn *decode)
 {
     gen_helper_slwpcb(s->T0, tcg_env);
-    lwp_end_block(s);
 }
 
 static TCGv lwp_data2(DisasContext *s)
@@ -59,7 +50,6 @@ static void gen_LWPINS(DisasContext *s, X86DecodedInsn *decode)
                       tcg_constant_i32(decode->immediate));
     gen_compute_eflags(s);
     tcg_gen_deposit_tl(cpu_cc_src, cpu_cc_src, carry, ctz32(CC_C), 1);
-    lwp_end_block(s);
 }
 
 static void gen_LWPVAL(DisasContext *s, X86DecodedInsn *decode)
@@ -68,7 +58,6 @@ static void gen_LWPVAL(DisasContext *s, X86DecodedInsn *decode)
                       lwp_data1(s, &decode->op[1]),
                       tcg_constant_i32(decode->op[1].has_ea),
                       tcg_constant_i32(decode->immediate));
-    lwp_end_block(s);
 }
 
 static void gen_lwp_RDPMC(DisasContext *s, X86DecodedInsn *decode)
