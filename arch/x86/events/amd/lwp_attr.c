@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * From a perf_event_attr to what it asks of LWP. -EINVAL is for a request that
+ * makes no sense, -EOPNOTSUPP for one that LWP or this part cannot meet.
+ */
+
+#include "../perf_event.h"
+#include "lwp.h"
+
+#define LWP_TERM(_name, ...)	{ .name = #_name, .mask = LWP_TERM_MASK(_name), __VA_ARGS__ }
+#define LWP_BRANCH_TERM(_name, _needs, _filter) \
+	LWP_TERM(_name, .event = LWP_EVENT_BRANCH_RETIRED, .needs = _needs, .filters = _filter)
+#define LWP_MISS_TERM(_name, _needs, _filters) \
+	LWP_TERM(_name, .event = LWP_EVENT_DCACHE_MISS, .needs = _needs, .filters = _filters)
+#define LWP_SOURCE_TERM(_name, _filter) \
+	LWP_MISS_TERM(_name, LWP_CAP_CACHE_LEVELS, LWP_FILTER_CACHE_LEVEL | (_filter))
+
+const struct lwp_term lwp_terms[] = {
+	LWP_TERM(event),
+	LWP_TERM(ip_invert),
+	LWP_TERM(random),
+	LWP_TERM(long_period),
+	LWP_BRANCH_TERM(no_cond,	 0, LWP_FILTER_NO_COND),
+	LWP_BRANCH_TERM(no_indirect,	 0, LWP_FILTER_NO_INDIRECT),
+	LWP_BRANCH_TERM(no_relative,	 0, LWP_FILTER_NO_RELATIVE),
+	LWP_BRANCH_TERM(no_predicted,	 LWP_CAP_BRANCH_PREDICTION, LWP_FILTER_NO_PREDICTED),
+	LWP_BRANCH_TERM(no_mispredicted, LWP_CAP_BRANCH_PREDICTION, LWP_FILTER_NO_MISPREDICTED),
+	LWP_MISS_TERM(data_range,	 LWP_CAP_DATA_ADDRESS, 0),
+	LWP_MISS_TERM(ldlat,		 LWP_CAP_CACHE_LATENCY, 0),
+	LWP_SOURCE_TERM(src_l3,		 LWP_FILTER_SRC_L3),
+	LWP_SOURCE_TERM(src_remote,	 LWP_FILTER_SRC_REMOTE),
+	LWP_SOURCE_TERM(src_dram,	 LWP_FILTER_SRC_DRAM),
+	LWP_SOURCE_TERM(src_other,	 LWP_FILTER_SRC_OTHER),
+};
+
+static_assert(LWP_TERM_MAX(ldlat) / LWP_FILTER_LATENCY_UNIT == LWP_FILTER_LATENCY_MASK);
+
+#define LWP_BR_CALLS		(X86_BR_CALL | X86_BR_ZERO_CALL)
+#define LWP_BR_INDIRECT		(X86_BR_IND_CALL | X86_BR_IND_JMP)
+#define LWP_BR_RELATIVE		(LWP_BR_CALLS | X86_BR_JMP | X86_BR_RET)
+
+/* The kinds of branch that each of the control block's filters excludes. */
+static const struct {
+	u32	filter;
+	u32	kinds;
+} lwp_branch_classes[] = {
+	{ LWP_FILTER_NO_COND,		X86_BR_JCC },
+	{ LWP_FILTER_NO_INDIRECT,	LWP_BR_INDIRECT },
+	{ LWP_FILTER_NO_RELATIVE,	LWP_BR_RELATIVE },
+};
+
+static const struct {
+	u64	sample_type;
+	u32	kinds;
+} lwp_branch_requests[] = {
+	{ PERF_SAMPLE_BRANCH_ANY,	 X86_BR_JCC | LWP_BR_INDIRECT | LWP_BR_RELATIVE },
+	{ PERF_SAMPLE_BRANCH_ANY_CALL,	 LWP_BR_CALLS | X86_BR_IND_CALL },
+	{ PERF_SAMPLE_BRANCH_ANY_RETURN, X86_BR_RET },
+	{ PERF_SAMPLE_BRANCH_CALL,	 LWP_BR_CALLS },
+	{ PERF_SAMPLE_BRANCH_COND,	 X86_BR_JCC },
+	{ PERF_SAMPLE_BRANCH_IND_CALL,	 X86_BR_IND_CALL },
+	{ PERF_SAMPLE_BRANCH_IND_JUMP,	 X86_BR_IND_JMP },
+};
+
+/* These choose no kind of branch. No part with LWP has transactions. */
+#define LWP_BRANCH_MODIFIERS							\
+	(PERF_SAMPLE_BRANCH_PLM_ALL | PERF_SAMPLE_BRANCH_NO_TX |		\
+	 PERF_SAMPLE_BRANCH_NO_FLAGS | PERF_SAMPLE_BRANCH_NO_CYCLES |		\
+	 PERF_SAMPLE_BRANCH_TYPE_SAVE | PERF_SAMPLE_BRANCH_HW_INDEX |		\
+	 PERF_SAMPLE_BRANCH_PRIV_SAVE)
+
+static int lwp_decode_terms(struct lwp_config *config, u64 bits, const struct lwp_info *info)
+{
+	u32 needs = 0;
+
+	if (lwp_source_of(config->id) >= LWP_NR_SOURCES)
+		return -EINVAL;
+
+	for (const struct lwp_term *term = lwp_terms; term < lwp_terms + LWP_NR_TERMS; term++) {
+		if (!(bits & term->mask) || (term->event && term->event != config->id))
+			continue;
+		bits &= ~term->mask;
+		needs |= term->needs;
+		config->filters |= term->filters;
+	}
+	if (bits)
+		return -EINVAL;
+
+	if (config->id != LWP_EVENT_MARKER && !(info->features & LWP_FEATURE_EVENT(config->id)))
+		return -EOPNOTSUPP;
+
+	return needs & ~info->caps ? -EOPNOTSUPP : 0;
+}
+
+static void lwp_decode_latency(struct lwp_config *config, u32 cycles)
+{
+	config->filters |= cycles / LWP_FILTER_LATENCY_UNIT;
+	if (cycles % LWP_FILTER_LATENCY_UNIT)
+		config->min_latency = cycles;
+}
+
+static int lwp_decode_range(struct lwp_config *config, const struct perf_event_attr *attr,
+			    const struct lwp_info *info)
+{
+	struct lwp_range *range = &config->range;
+
+	*range = (struct lwp_range) {
+		.set	= attr->config1 || attr->config2,
+		.invert	= LWP_TERM_GET(ip_invert, attr->config),
+		.data	= LWP_TERM_GET(data_range, attr->config),
+		.base	= attr->config1,
+		.limit	= attr->config2,
+	};
+	if (range->base > range->limit || (range->data && !range->set))
+		return -EINVAL;
+
+	/* The manual leaves open whether the filter covers LWPINS. */
+	config->cb_can_filter = (info->caps & LWP_CAP_IP_FILTERING) && !range->data &&
+				config->id != LWP_EVENT_MARKER;
+	return 0;
+}
+
+/* The control block drops the classes with no wanted kind, and the drain the rest. */
+static int lwp_decode_branch_kinds(struct lwp_config *config, u64 sample_type)
+{
+	u64 unmet = sample_type & ~LWP_BRANCH_MODIFIERS;
+	u32 wanted = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(lwp_branch_requests); i++) {
+		if (unmet & lwp_branch_requests[i].sample_type)
+			wanted |= lwp_branch_requests[i].kinds;
+		unmet &= ~lwp_branch_requests[i].sample_type;
+	}
+	if (unmet || !(sample_type & PERF_SAMPLE_BRANCH_USER) ||
+	    config->id != LWP_EVENT_BRANCH_RETIRED)
+		return -EOPNOTSUPP;
+	if (!wanted)
+		return 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(lwp_branch_classes); i++) {
+		u32 kinds = lwp_branch_classes[i].kinds;
+
+		if (!(kinds & wanted))
+			config->filters |= lwp_branch_classes[i].filter;
+		else if (kinds & ~wanted)
+			config->branch_kinds = wanted;
+	}
+	return 0;
+}
+
+int lwp_config_set_period(struct lwp_config *config, u64 period)
+{
+	if (period < config->min_period || (config->long_period && period > config->long_period))
+		return -EINVAL;
+
+	config->period = period;
+	return 0;
+}
+
+static int lwp_decode_period(struct lwp_config *config, const struct perf_event_attr *attr,
+			     const struct lwp_info *info)
+{
+	bool has_minimum = config->id != LWP_EVENT_VALUE && config->id != LWP_EVENT_MARKER;
+	u32 min_interval = has_minimum ? info->min_interval : 0;
+
+	config->sampling = attr->sample_period;
+	config->freq = config->sampling && attr->freq;
+	config->random = LWP_TERM_GET(random, attr->config);
+	config->long_period = LWP_TERM_GET(long_period, attr->config);
+
+	if (config->random) {
+		if (config->id == LWP_EVENT_MARKER)
+			return -EINVAL;
+		/* The low bits are replaced, so the minimum must hold without them. */
+		min_interval = round_up(max(min_interval, 1), 1U << config->random);
+	}
+	config->min_period = min_interval + 1;
+
+	if (config->long_period && !(config->sampling && (attr->sample_type & PERF_SAMPLE_PERIOD)))
+		return -EINVAL;
+	if (!config->sampling || config->freq)
+		return 0;
+
+	return lwp_config_set_period(config, attr->sample_period);
+}
+
+int lwp_config_from_attr(struct lwp_config *config, const struct perf_event_attr *attr,
+			 const struct lwp_info *info)
+{
+	int err;
+
+	*config = (struct lwp_config) { .id = LWP_TERM_GET(event, attr->config) };
+	if (attr->config3)
+		return -EINVAL;
+
+	err = lwp_decode_terms(config, attr->config, info) ?:
+	      lwp_decode_range(config, attr, info) ?:
+	      lwp_decode_period(config, attr, info);
+	if (!err && (attr->sample_type & PERF_SAMPLE_BRANCH_STACK))
+		err = lwp_decode_branch_kinds(config, attr->branch_sample_type);
+	if (err)
+		return err;
+
+	lwp_decode_latency(config, LWP_TERM_GET(ldlat, attr->config));
+	if (lwp_is_sifted(config) && !lwp_can_sift(config))
+		return -EOPNOTSUPP;
+
+	/* A record is exact about its instruction, but that may not be the one that was due. */
+	if (attr->exclude_user || attr->exclude_host || attr->precise_ip > 2)
+		return -EOPNOTSUPP;
+
+	return 0;
+}

@@ -1,0 +1,375 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * From records to perf samples.
+ *
+ * perf_event_overflow() assumes that a sample has just happened: it throttles
+ * and retunes by the time of the call. Only events that need the task's live
+ * state go through it. Most others share a header and an output reservation
+ * with the samples around them.
+ */
+
+#include "../perf_event.h"
+#include "lwp.h"
+
+#define LWP_BATCH_SAMPLES	64
+/* A reservation has to fit the smallest buffer. */
+#define LWP_BATCH_BYTES		(PAGE_SIZE / 2)
+
+/* Reading both clocks takes this long only if something came in between. */
+#define LWP_CLOCK_SLACK_NS	2000
+#define LWP_CLOCK_TRIES		3
+
+#define LWP_SAMPLE_LIVE								\
+	(PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_REGS_INTR |	\
+	 PERF_SAMPLE_STACK_USER | PERF_SAMPLE_READ | PERF_SAMPLE_AUX)
+
+/* Fields that differ in size, or that the core works out for each sample. */
+#define LWP_SAMPLE_SINGLY							\
+	(PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_PHYS_ADDR |			\
+	 PERF_SAMPLE_DATA_PAGE_SIZE | PERF_SAMPLE_CODE_PAGE_SIZE)
+
+#define LWP_SAMPLE_FROM_RECORD							\
+	(PERF_SAMPLE_IP | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR |			\
+	 PERF_SAMPLE_WEIGHT_TYPE | PERF_SAMPLE_DATA_SRC)
+
+#define LWP_MEM_LOAD								\
+	(PERF_MEM_S(OP, LOAD) | PERF_MEM_S(SNOOP, NA) | PERF_MEM_S(LOCK, NA) |	\
+	 PERF_MEM_S(TLB, NA))
+#define LWP_MEM_HIT(level, number)						\
+	(LWP_MEM_LOAD | PERF_MEM_S(LVL, HIT) | PERF_MEM_S(LVL, level) |		\
+	 PERF_MEM_S(LVLNUM, number))
+
+/**
+ * struct lwp_output - the samples of one drain on their way out
+ * @run:	where they come from
+ * @clock:	the clock that @now is from, or NULL
+ * @now:	the time of the drain
+ * @now_stamp:	the time stamp counter at @now
+ * @event:	whose samples wait in @batch
+ * @nr:		how many
+ * @batch:	the samples
+ * @payload:	the raw data of the sample in @data
+ * @raw:	describes @payload
+ * @data:	the sample being written
+ */
+struct lwp_output {
+	const struct lwp_run	*run;
+	u64			(*clock)(void);
+	u64			now;
+	u64			now_stamp;
+	struct lwp_event	*event;
+	unsigned int		nr;
+	struct lwp_sample	batch[LWP_BATCH_SAMPLES];
+	struct lwp_payload	payload;
+	struct perf_raw_record	raw;
+	struct perf_sample_data	data;
+};
+
+static DEFINE_PER_CPU(struct lwp_output, lwp_outputs);
+
+bool lwp_needs_live_state(struct perf_event *event)
+{
+	return (event->attr.sample_type & LWP_SAMPLE_LIVE) || event->attr.sigtrap ||
+	       event->attr.aux_pause || event->attr.aux_resume ||
+	       atomic_read(&event->event_limit) || READ_ONCE(*perf_event_fasync(event)) ||
+	       READ_ONCE(event->prog) || !is_default_overflow_handler(event);
+}
+
+static bool lwp_output_has_stamps(const struct lwp_output *out)
+{
+	return out->run->setup.cb.flags & LWP_FEATURE_TIMESTAMP;
+}
+
+static void lwp_read_clock(struct lwp_output *out, struct perf_event *event)
+{
+	u64 took;
+
+	if (out->clock == event->clock)
+		return;
+
+	out->clock = event->clock;
+	out->now = out->clock();
+	if (!lwp_output_has_stamps(out))
+		return;
+
+	for (int try = 1; ; try++) {
+		out->now_stamp = lwp_read_timestamp();
+		took = out->clock() - out->now;
+		if (took <= LWP_CLOCK_SLACK_NS || try == LWP_CLOCK_TRIES)
+			break;
+		out->now += took;
+	}
+	out->now += took / 2;
+}
+
+/* A stamp from outside the run is forged or unfinished, and the drain's time stands for it. */
+static u64 lwp_record_time(const struct lwp_output *out, const struct lwp_record *record)
+{
+	const u64 mask = GENMASK_ULL(LWP_TIMESTAMP_MIN_BITS - 1, 0);
+	u64 age = (out->now_stamp - record->timestamp) & mask;
+
+	if (!lwp_output_has_stamps(out) || age > ((out->now_stamp - out->run->start_stamp) & mask))
+		return out->now;
+
+	return out->now - age * LWP_TIMESTAMP_NSEC;
+}
+
+static u64 lwp_miss_source(const struct lwp_record *record)
+{
+	switch (record->flags >> LWP_MISS_SOURCE_SHIFT) {
+	case LWP_MISS_SOURCE_L3:
+		return LWP_MEM_HIT(L3, L3);
+	case LWP_MISS_SOURCE_REMOTE:
+		return LWP_MEM_HIT(REM_CCE1, ANY_CACHE) | PERF_MEM_S(REMOTE, REMOTE);
+	case LWP_MISS_SOURCE_DRAM:
+		return LWP_MEM_HIT(LOC_RAM, RAM);
+	case LWP_MISS_SOURCE_OTHER:
+		return LWP_MEM_HIT(IO, IO);
+	default:
+		return LWP_MEM_LOAD | PERF_MEM_S(LVL, MISS) | PERF_MEM_S(LVL, L1) |
+		       PERF_MEM_S(LVLNUM, L1);
+	}
+}
+
+/* The core would look a kernel address up in the page tables, for whoever forged it. */
+static u64 lwp_record_address(const struct lwp_record *record)
+{
+	u16 valid = record->id == LWP_EVENT_BRANCH_RETIRED ? LWP_BRANCH_TAKEN :
+		    record->id == LWP_EVENT_DCACHE_MISS ? LWP_MISS_ADDRESS_VALID : 0;
+
+	return (record->flags & valid) && record->data2 < TASK_SIZE_MAX ? record->data2 : 0;
+}
+
+static void lwp_fill_sample(struct lwp_output *out, struct lwp_event *le,
+			    const struct lwp_sample *sample)
+{
+	const struct lwp_record *record = &sample->record;
+	struct perf_sample_data *data = &out->data;
+	bool is_miss = record->id == LWP_EVENT_DCACHE_MISS;
+
+	/* The clocks are matched anew at each drain, which must not turn time back. */
+	data->time = lwp_record_time(out, record);
+	if (data->time < le->last_time && le->last_time <= out->now)
+		data->time = le->last_time;
+	le->last_time = data->time;
+
+	data->ip = record->ip;
+	data->period = sample->period;
+	data->addr = lwp_record_address(record);
+	data->weight.full = is_miss ? record->data1 : 0;
+	data->data_src.val = is_miss ? lwp_miss_source(record) : PERF_MEM_NA;
+	out->payload = (struct lwp_payload) { record->data1, record->flags, record->data2 };
+}
+
+static void lwp_init_sample(struct lwp_output *out, struct perf_event *event)
+{
+	if (event->attr.sample_type & PERF_SAMPLE_TIME)
+		lwp_read_clock(out, event);
+
+	perf_sample_data_init(&out->data, 0, 0);
+	out->data.sample_flags |= LWP_SAMPLE_FROM_RECORD;
+	out->raw = (struct perf_raw_record) {
+		.frag.data = &out->payload,
+		.frag.size = sizeof(out->payload),
+	};
+	perf_sample_save_raw_data(&out->data, event, &out->raw);
+}
+
+static void lwp_prepare_sample(struct lwp_output *out, struct perf_event *event,
+			       struct perf_event_header *header)
+{
+	perf_prepare_sample(&out->data, event, current_pt_regs());
+	*header = (struct perf_event_header) {
+		.type = PERF_RECORD_SAMPLE,
+		.misc = PERF_RECORD_MISC_USER | PERF_RECORD_MISC_EXACT_IP,
+		.size = perf_sample_data_size(&out->data, event),
+	};
+}
+
+/* If there is no room for them all, one sample has been counted as lost. */
+static bool lwp_write_samples(struct lwp_output *out, struct lwp_event *le,
+			      struct perf_event_header *header,
+			      const struct lwp_sample *samples, unsigned int nr)
+{
+	struct perf_output_handle handle;
+	struct perf_sample_data lost_id;
+
+	perf_sample_data_init(&lost_id, 0, 0);
+	if (perf_output_begin(&handle, &lost_id, le->event, nr * header->size))
+		return false;
+
+	for (unsigned int i = 0; i < nr; i++) {
+		lwp_fill_sample(out, le, &samples[i]);
+		perf_output_sample(&handle, header, &out->data, le->event);
+	}
+	perf_output_end(&handle);
+	return true;
+}
+
+static void lwp_flush_batch(struct lwp_output *out)
+{
+	struct lwp_event *le = out->event;
+	struct perf_event_header header;
+	unsigned int done, nr, at_once;
+
+	if (!out->nr)
+		return;
+
+	guard(rcu)();
+	lwp_init_sample(out, le->event);
+	lwp_prepare_sample(out, le->event, &header);
+
+	/* A backward buffer is read newest first, and a reservation fills oldest first. */
+	at_once = is_write_backward(le->event) ? 1 : LWP_BATCH_BYTES / header.size;
+
+	for (done = 0; done < out->nr; done += nr) {
+		nr = min(out->nr - done, at_once);
+		if (!lwp_write_samples(out, le, &header, &out->batch[done], nr))
+			nr = at_once = 1;
+	}
+	out->nr = 0;
+}
+
+static void lwp_fill_branch(struct perf_branch_entry *entry, struct perf_event *event,
+			    const struct lwp_record *record, int kind)
+{
+	bool known = (record->flags & LWP_BRANCH_PREDICTION_VALID) && !branch_sample_no_flags(event);
+
+	*entry = (struct perf_branch_entry) {
+		.from		= record->ip,
+		.to		= record->data2,
+		.predicted	= known && (record->flags & LWP_BRANCH_PREDICTED),
+		.mispred	= known && !(record->flags & LWP_BRANCH_PREDICTED),
+		.type		= branch_sample_type(event) ? common_branch_type(kind) : 0,
+		.priv		= branch_sample_priv(event) ? PERF_BR_PRIV_USER : 0,
+	};
+}
+
+static void lwp_overflow(struct lwp_output *out, struct lwp_event *le)
+{
+	struct perf_event *event = le->event;
+
+	/* Records that were already in the ring when an earlier one stopped the event. */
+	if (event->hw.state & PERF_HES_STOPPED) {
+		if (event->hw.interrupts == MAX_INTERRUPTS)
+			perf_output_lost(event, 1);
+		return;
+	}
+
+	event->hw.last_period = out->data.period;
+	if (perf_event_overflow(event, &out->data, current_pt_regs()))
+		event->hw.state |= PERF_HES_STOPPED | PERF_HES_UPTODATE;
+
+	/* After a lost record, the core gives the sample that record's time. */
+	le->last_time = out->data.time;
+}
+
+static void lwp_output_singly(struct lwp_output *out, struct lwp_event *le,
+			      const struct lwp_sample *sample, int kind)
+{
+	DEFINE_RAW_FLEX(struct perf_branch_stack, stack, entries, 1);
+	struct perf_event *event = le->event;
+	struct perf_event_header header;
+
+	lwp_init_sample(out, event);
+	lwp_fill_sample(out, le, sample);
+
+	if (has_branch_stack(event)) {
+		stack->nr = !!(sample->record.flags & LWP_BRANCH_TAKEN);
+		stack->hw_idx = -1ULL;
+		lwp_fill_branch(stack->entries, event, &sample->record, kind);
+		perf_sample_save_brstack(&out->data, event, stack, NULL);
+	}
+
+	if (le->live) {
+		lwp_overflow(out, le);
+		return;
+	}
+
+	guard(rcu)();
+	lwp_prepare_sample(out, event, &header);
+	lwp_write_samples(out, le, &header, sample, 1);
+}
+
+/* Returns X86_BR_NONE if there is no need to know, or if the code is gone. */
+static int lwp_decode_branch(const struct lwp_event *le, struct lwp_record *record)
+{
+	int kind, offset;
+
+	if (!(record->flags & LWP_BRANCH_FUSED))
+		return le->config.branch_kinds || branch_sample_type(le->event) ?
+			branch_type(record->ip, record->ip, 0) : X86_BR_NONE;
+
+	kind = branch_type_fused(record->ip, record->ip, 0, &offset);
+	if (kind != X86_BR_NONE)
+		record->ip += offset;
+
+	return X86_BR_JCC | X86_BR_USER;
+}
+
+/* The filters that the control block could not apply. */
+static bool lwp_passes_filters(const struct lwp_event *le, const struct lwp_record *record,
+			       int kind)
+{
+	const struct lwp_config *config = &le->config;
+
+	if (config->min_latency && record->data1 <= config->min_latency)
+		return false;
+
+	if (config->range.data) {
+		if (!(record->flags & LWP_MISS_ADDRESS_VALID) || !lwp_in_range(le, record->data2))
+			return false;
+	} else if (lwp_range_at_drain(config) && !lwp_in_range(le, record->ip)) {
+		return false;
+	}
+
+	if (config->branch_kinds && kind == X86_BR_NONE)
+		perf_output_lost(le->event, 1);
+
+	return !config->branch_kinds || (kind & config->branch_kinds);
+}
+
+void lwp_output_begin(const struct lwp_run *run)
+{
+	struct lwp_output *out = this_cpu_ptr(&lwp_outputs);
+
+	out->run = run;
+	out->clock = NULL;
+}
+
+/* Sends out the record that ended a period of @le, in the order of the calls. */
+void lwp_output(struct lwp_event *le, const struct lwp_record *record, u64 period)
+{
+	struct lwp_output *out = this_cpu_ptr(&lwp_outputs);
+	struct lwp_sample *sample;
+	int kind = X86_BR_NONE;
+
+	if (out->event != le || out->nr == LWP_BATCH_SAMPLES)
+		lwp_flush_batch(out);
+
+	out->event = le;
+	sample = &out->batch[out->nr];
+	sample->record = *record;
+	sample->period = period;
+	if (record->id == LWP_EVENT_BRANCH_RETIRED)
+		kind = lwp_decode_branch(le, &sample->record);
+
+	if (le->sifted) {
+		if (!lwp_passes_filters(le, &sample->record, kind))
+			return;
+		/* The counter knows nothing of these filters, so the samples make the count. */
+		local64_add(period, &le->event->count);
+		if (!le->config.sampling)
+			return;
+	}
+
+	if (le->live || (le->event->attr.sample_type & LWP_SAMPLE_SINGLY))
+		lwp_output_singly(out, le, sample, kind);
+	else
+		out->nr++;
+}
+
+void lwp_output_end(void)
+{
+	lwp_flush_batch(this_cpu_ptr(&lwp_outputs));
+}

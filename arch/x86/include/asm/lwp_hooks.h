@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the scheduler, the mm code and KVM call to keep LWP with its thread. */
+#ifndef _ASM_X86_LWP_HOOKS_H
+#define _ASM_X86_LWP_HOOKS_H
+
+#include <linux/jump_label.h>
+#include <linux/mm_types.h>
+
+#include <asm/asm.h>
+#include <asm/msr-index.h>
+
+#define XFEATURE_LWP		62
+#define XFEATURE_MASK_LWP	BIT_ULL(XFEATURE_LWP)
+
+#ifdef CONFIG_X86_LWP
+
+DECLARE_STATIC_KEY_FALSE(lwp_available_key);
+
+static __always_inline bool lwp_available(void)
+{
+	return static_branch_unlikely(&lwp_available_key);
+}
+
+/*
+ * The address of the running control block, or 0. A CPU that comes up late
+ * without LWP switches tasks before it can be sent back, and reads 0 here.
+ */
+static __always_inline u64 lwp_running_cb(void)
+{
+	unsigned long low, high, msr = MSR_AMD64_LWP_CBADDR;
+
+	asm volatile("1: rdmsr\n2:\n"
+		     _ASM_EXTABLE_TYPE_REG(1b, 2b, EX_TYPE_RDMSR_SAFE, %%ecx)
+		     : "=a" (low), "=d" (high), "+c" (msr));
+	return high << 32 | low;
+}
+
+void lwp_park(void);
+void lwp_unpark(struct task_struct *task);
+void __lwp_leave_mm(void);
+void __lwp_guest_enter(void);
+void __lwp_guest_exit(void);
+
+/* LLWPCB does not trap, so only the MSR can tell whether a task uses LWP. */
+static __always_inline void lwp_switch_out(void)
+{
+	if (static_branch_likely(&lwp_available_key) && unlikely(lwp_running_cb()))
+		lwp_park();
+}
+
+#else
+
+static inline bool lwp_available(void) { return false; }
+static inline void lwp_unpark(struct task_struct *task) { }
+static inline void __lwp_leave_mm(void) { }
+static inline void __lwp_guest_enter(void) { }
+static inline void __lwp_guest_exit(void) { }
+static inline void lwp_switch_out(void) { }
+
+#endif /* CONFIG_X86_LWP */
+
+static inline void lwp_leave_mm(void)
+{
+	if (lwp_available())
+		__lwp_leave_mm();
+}
+
+static inline void lwp_guest_enter(void)
+{
+	if (lwp_available())
+		__lwp_guest_enter();
+}
+
+static inline void lwp_guest_exit(void)
+{
+	if (lwp_available())
+		__lwp_guest_exit();
+}
+
+#ifdef CONFIG_PERF_EVENTS_AMD_LWP
+
+static inline void lwp_init_context(struct mm_struct *mm)
+{
+	mm->context.lwp_pool = NULL;
+}
+
+void lwp_destroy_context(struct mm_struct *mm);
+
+#else
+
+static inline void lwp_init_context(struct mm_struct *mm) { }
+static inline void lwp_destroy_context(struct mm_struct *mm) { }
+
+#endif /* CONFIG_PERF_EVENTS_AMD_LWP */
+
+#endif /* _ASM_X86_LWP_HOOKS_H */

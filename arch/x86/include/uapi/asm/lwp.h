@@ -1,0 +1,162 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * AMD Lightweight Profiling: the structures that the processor shares with
+ * software, and the interface of the "lwp" perf PMU.
+ * See Documentation/arch/x86/lwp.rst.
+ */
+#ifndef _UAPI_ASM_X86_LWP_H
+#define _UAPI_ASM_X86_LWP_H
+
+#include <linux/const.h>
+#include <linux/types.h>
+
+#define LWP_CPUID_LEAF			0x8000001c
+
+/* CPUID ECX: what the part can filter and report. */
+#define LWP_CAP_DATA_ADDRESS		_BITUL(5)
+#define LWP_CAP_BRANCH_PREDICTION	_BITUL(28)
+#define LWP_CAP_IP_FILTERING		_BITUL(29)
+#define LWP_CAP_CACHE_LEVELS		_BITUL(30)
+#define LWP_CAP_CACHE_LATENCY		_BITUL(31)
+
+/* Event ids. Those from 1 to LWP_NR_COUNTERS have a counter. */
+#define LWP_EVENT_VALUE			1
+#define LWP_EVENT_INSN_RETIRED		2
+#define LWP_EVENT_BRANCH_RETIRED	3
+#define LWP_EVENT_DCACHE_MISS		4
+#define LWP_EVENT_CPU_CLOCKS		5
+#define LWP_EVENT_REF_CLOCKS		6
+#define LWP_EVENT_MARKER		255
+#define LWP_NR_COUNTERS			6
+
+/* The feature word: CPUID EAX and EDX, and lwp_cb::flags. */
+#define LWP_FEATURE_AVAILABLE		_BITUL(0)
+#define LWP_FEATURE_EVENT(id)		_BITUL(id)
+#define LWP_FEATURE_EVENTS		0x7e
+#define LWP_FEATURE_CONTINUOUS		_BITUL(29)
+#define LWP_FEATURE_TIMESTAMP		_BITUL(30)
+#define LWP_FEATURE_INTERRUPT		_BITUL(31)
+
+/* lwp_cb::filters */
+#define LWP_FILTER_LATENCY_MASK		0xff
+#define LWP_FILTER_LATENCY_UNIT		16	/* cycles */
+#define LWP_FILTER_CACHE_LEVEL		_BITUL(8)
+#define LWP_FILTER_SRC_L3		_BITUL(9)
+#define LWP_FILTER_SRC_REMOTE		_BITUL(10)
+#define LWP_FILTER_SRC_DRAM		_BITUL(11)
+#define LWP_FILTER_SRC_OTHER		_BITUL(12)
+#define LWP_FILTER_NO_MISPREDICTED	_BITUL(25)
+#define LWP_FILTER_NO_PREDICTED		_BITUL(26)
+#define LWP_FILTER_NO_INDIRECT		_BITUL(27)
+#define LWP_FILTER_NO_COND		_BITUL(28)
+#define LWP_FILTER_NO_RELATIVE		_BITUL(29)
+#define LWP_FILTER_IP_INVERT		_BITUL(30)
+#define LWP_FILTER_IP			_BITUL(31)
+
+/* lwp_cb::size_random */
+#define LWP_RING_SIZE_MASK		0x0fffffff
+#define LWP_RANDOM_SHIFT		28
+
+/* Intervals and counters are signed. A record is due when a counter goes negative. */
+#define LWP_COUNTER_BITS		26
+#define LWP_COUNTER_MAX			0x1ffffff
+
+struct lwp_cb_counter {
+	__u32	interval;
+	__u32	counter;
+};
+
+/*
+ * The fixed part of the control block (LWPCB). One struct lwp_cb_counter for
+ * each event id from 1 follows, at an offset that CPUID gives.
+ */
+struct lwp_cb {
+	__u32	flags;
+	__u32	size_random;
+	__u64	ring;
+	__u32	head;
+	__u32	__reserved1;
+	__u64	missed;
+	__u32	threshold;
+	__u32	filters;
+	__u64	ip_base;
+	__u64	ip_limit;
+	__u64	__reserved2;
+	__u32	tail;
+	__u32	__reserved3;
+	__u64	software[2];
+};
+
+/* lwp_record::flags of a branch */
+#define LWP_BRANCH_FUSED		_BITUL(12)	/* ip is of the compare before it */
+#define LWP_BRANCH_PREDICTION_VALID	_BITUL(13)
+#define LWP_BRANCH_PREDICTED		_BITUL(14)
+#define LWP_BRANCH_TAKEN		_BITUL(15)
+
+/* lwp_record::flags of a cache miss */
+#define LWP_MISS_ADDRESS_VALID		_BITUL(12)
+#define LWP_MISS_SOURCE_SHIFT		13
+#define LWP_MISS_SOURCE_L3		1
+#define LWP_MISS_SOURCE_REMOTE		2
+#define LWP_MISS_SOURCE_DRAM		3
+#define LWP_MISS_SOURCE_OTHER		7
+
+/* The time stamp counter (PTSC) runs at 100 MHz and has at least 40 bits. */
+#define LWP_TIMESTAMP_NSEC		10
+#define LWP_TIMESTAMP_MIN_BITS		40
+
+struct lwp_record {
+	__u8	id;
+	__u8	core;
+	__u16	flags;
+	__u32	data1;		/* a miss's latency */
+	__u64	ip;
+	__u64	data2;		/* a branch's next address, a miss's data address */
+	__u64	timestamp;
+};
+
+/* The terms in perf_event_attr::config, as inclusive bit ranges. */
+#define LWP_TERM_event_LO		0
+#define LWP_TERM_event_HI		7
+#define LWP_TERM_ip_invert_LO		8
+#define LWP_TERM_ip_invert_HI		8
+#define LWP_TERM_random_LO		12
+#define LWP_TERM_random_HI		15
+#define LWP_TERM_no_cond_LO		16
+#define LWP_TERM_no_cond_HI		16
+#define LWP_TERM_no_indirect_LO		17
+#define LWP_TERM_no_indirect_HI		17
+#define LWP_TERM_no_relative_LO		18
+#define LWP_TERM_no_relative_HI		18
+#define LWP_TERM_no_predicted_LO	19
+#define LWP_TERM_no_predicted_HI	19
+#define LWP_TERM_no_mispredicted_LO	20
+#define LWP_TERM_no_mispredicted_HI	20
+#define LWP_TERM_data_range_LO		21
+#define LWP_TERM_data_range_HI		21
+#define LWP_TERM_src_l3_LO		22
+#define LWP_TERM_src_l3_HI		22
+#define LWP_TERM_src_remote_LO		23
+#define LWP_TERM_src_remote_HI		23
+#define LWP_TERM_src_dram_LO		24
+#define LWP_TERM_src_dram_HI		24
+#define LWP_TERM_src_other_LO		25
+#define LWP_TERM_src_other_HI		25
+#define LWP_TERM_ldlat_LO		26
+#define LWP_TERM_ldlat_HI		37
+#define LWP_TERM_long_period_LO		38
+#define LWP_TERM_long_period_HI		63
+
+#define LWP_TERM_MAX(name)		(~0ULL >> (63 - LWP_TERM_##name##_HI + LWP_TERM_##name##_LO))
+#define LWP_TERM_SET(name, value)	((__u64)(value) << LWP_TERM_##name##_LO)
+#define LWP_TERM_GET(name, config)	(((config) >> LWP_TERM_##name##_LO) & LWP_TERM_MAX(name))
+#define LWP_TERM_MASK(name)		LWP_TERM_SET(name, LWP_TERM_MAX(name))
+
+/* PERF_SAMPLE_RAW: the operands of a value or marker, and like fields of other records. */
+struct lwp_payload {
+	__u32	data1;
+	__u32	flags;
+	__u64	data2;
+};
+
+#endif /* _UAPI_ASM_X86_LWP_H */
