@@ -1,0 +1,10 @@
+# SPDX-License-Identifier: GPL-2.0
+
+CFLAGS := -O1 -g -Wall -Wextra -Werror -D_GNU_SOURCE -pthread
+
+.PHONY: all
+all: $(O)/probe
+
+$(O)/%: %.c Makefile
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) -o $@ $<
