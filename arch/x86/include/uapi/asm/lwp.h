@@ -29,6 +29,9 @@
 #define LWP_EVENT_MARKER		255
 #define LWP_NR_COUNTERS			6
 
+/* No record has this id. As a perf event, it counts the interrupts of a thread's own ring. */
+#define LWP_EVENT_THRESHOLD		254
+
 /* The feature word: CPUID EAX and EDX, and lwp_cb::flags. */
 #define LWP_FEATURE_AVAILABLE		_BITUL(0)
 #define LWP_FEATURE_EVENT(id)		_BITUL(id)
@@ -120,6 +123,8 @@ struct lwp_record {
 #define LWP_TERM_event_HI		7
 #define LWP_TERM_ip_invert_LO		8
 #define LWP_TERM_ip_invert_HI		8
+#define LWP_TERM_aux_LO			9
+#define LWP_TERM_aux_HI			9
 #define LWP_TERM_random_LO		12
 #define LWP_TERM_random_HI		15
 #define LWP_TERM_no_cond_LO		16
@@ -157,6 +162,48 @@ struct lwp_payload {
 	__u32	data1;
 	__u32	flags;
 	__u64	data2;
+};
+
+/* Its first byte is 0, unlike any record's. */
+#define LWP_FRAME_MAGIC			0x50574c00
+#define LWP_FRAME_VERSION		1
+
+/* lwp_frame::flags */
+#define LWP_FRAME_TIMESTAMPS		_BITUL(0)
+
+/**
+ * struct lwp_frame - the head of a batch of records in the AUX area
+ * @magic:	LWP_FRAME_MAGIC. Frames and records start at multiples of 32
+ *		bytes, and nothing else at such an offset has this value.
+ * @version:	LWP_FRAME_VERSION. Later versions keep these two fields.
+ * @flags:	LWP_FRAME_*
+ * @epoch:	changes when the thread may have run unrecorded
+ * @nr_records:	that follow; each is one sample
+ * @lost:	samples lost before them, since this thread's last frame with this @id
+ * @id:		of the event, as in PERF_SAMPLE_ID
+ * @period:	of each record
+ * @cpu:	where they were made
+ * @pid:	by which process
+ * @tid:	and thread
+ * @max_age:	in ticks of @timestamp. An older record's time is unknown: use @time.
+ * @time:	when they left the ring, by the event's clock
+ * @timestamp:	the time stamp counter at @time, with LWP_FRAME_TIMESTAMPS
+ */
+struct lwp_frame {
+	__u32	magic;
+	__u8	version;
+	__u8	flags;
+	__u16	epoch;
+	__u32	nr_records;
+	__u32	lost;
+	__u64	id;
+	__u64	period;
+	__u32	cpu;
+	__u32	pid;
+	__u32	tid;
+	__u32	max_age;
+	__u64	time;
+	__u64	timestamp;
 };
 
 #endif /* _UAPI_ASM_X86_LWP_H */
