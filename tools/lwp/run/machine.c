@@ -77,6 +77,8 @@ static void add_host_files(const char *tag)
 
 static void add_devices(const struct machine_fds *fds)
 {
+	/* The vCPU's own thread serves a request, with no other to wake and wait for. */
+	add_option("-global", "virtio-mmio.ioeventfd=off");
 	add_host_files(TAG_COHERENT);
 	add_host_files(TAG_CACHED);
 
