@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
-# Rules for a static program made of the harness and $(TOPICS), named $(PROGRAM).
+# Rules for a static program made of the harness, $(SUPPORT) and $(TOPICS), named $(PROGRAM).
 
 HARNESS_DIR := $(dir $(lastword $(MAKEFILE_LIST)))
 HARNESS := harness cpu session measure workloads execute enter
-OBJECTS = $(patsubst %,$(O)/%.o,$(HARNESS) $(TOPICS))
+OBJECTS = $(patsubst %,$(O)/%.o,$(HARNESS) $(SUPPORT) $(TOPICS))
 
 O ?= .
 CFLAGS ?= -O1 -g

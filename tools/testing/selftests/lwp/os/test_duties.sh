@@ -1,0 +1,12 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# What the kernel owes a program that runs its own control block, on every model.
+
+# shellcheck source=../lib.sh
+. "$(dirname "$0")/../lib.sh"
+
+for model in "${MODELS[@]}"; do
+	guest_tap "$model" --cpu "$model" --cpus 2 --root "$PROGRAMS/lwp-os"
+done
+
+finish
