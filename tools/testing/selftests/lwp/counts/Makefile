@@ -13,7 +13,7 @@ all: $(O)/oracle $(O)/measure $(PROGRAMS)
 $(O)/oracle: oracle.c $(LIB_HEADERS)
 	$(LINK)
 
-$(O)/measure: measure.c $(LIB_SOURCES) $(LIB_HEADERS)
+$(O)/measure: measure.c $(EVENT_OBJECTS)
 	$(LINK) -static
 
 .SECONDEXPANSION:

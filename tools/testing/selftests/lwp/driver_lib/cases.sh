@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# What the scripts of counts/, pmu/ and profile/ share.
+# What the scripts of counts/, pmu/, profile/ and stress/ share.
 # LWP_CASES="NAME..." picks cases, as LWP_MODELS picks models.
 
 # shellcheck source=tools/testing/selftests/lwp/lib.sh

@@ -22,6 +22,13 @@ struct recording *record(struct perf_event_attr attr, pid_t pid)
 	return record_with(attr, pid, -1, DEFAULT_BUFFER_PAGES);
 }
 
+void end_recording(struct recording *recording)
+{
+	must(munmap(recording->buffer,
+		    recording->buffer->data_offset + recording->buffer->data_size));
+	close(recording->fd);
+}
+
 static const char *take(const char *from, void *to, size_t room, size_t size)
 {
 	memcpy(to, from, MIN(room, size));

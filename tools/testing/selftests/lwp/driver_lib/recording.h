@@ -40,6 +40,8 @@ struct recording {
 
 struct recording *record_with(struct perf_event_attr attr, pid_t pid, int cpu, size_t pages);
 struct recording *record(struct perf_event_attr attr, pid_t pid);
+/* Closes the event. The samples stay. */
+void end_recording(struct recording *recording);
 
 /* Empties the buffer into @recording. */
 void collect(struct recording *recording);

@@ -13,19 +13,16 @@
 #define NR_THREADS	150
 #define THREAD_ROUNDS	1000
 
-/* That leaves perf's own allowance, perf_event_mlock_kb. */
-static void forbid_locked_memory(void)
+/* The kernel's defaults, which lwp-run lifts. */
+static void restore_limits(void)
 {
-	must(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit) {}));
+	write_file("/proc/sys/kernel/perf_event_paranoid", "2");
+	write_file("/proc/sys/kernel/perf_event_mlock_kb", "516");
 }
 
 static void become_ordinary_user(void)
 {
-	int fd = must(open("/proc/sys/kernel/perf_event_paranoid", O_WRONLY));
-
-	must(write(fd, "2", 1));
-	close(fd);
-	forbid_locked_memory();
+	restore_limits();
 	become_nobody();
 }
 
@@ -183,6 +180,7 @@ CASE(charge_of_an_ended_process_is_returned)
 
 CASE(rings_are_unlimited_with_cap_ipc_lock)
 {
-	forbid_locked_memory();
+	restore_limits();
+	must(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit) {}));
 	expect_all_threads_profiled(NR_THREADS);
 }

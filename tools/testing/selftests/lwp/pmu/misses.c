@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Data cache misses. The cases assume only that caches are smaller than walked[]. */
-#include <sys/mman.h>
 #include <sys/param.h>
 
 #include "harness.h"
@@ -43,8 +42,7 @@ static struct recording *miss_profile(const char *terms)
 
 	attr.sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC;
 	recording = profile_of(attr, walk_near_and_far, LOADS);
-	munmap(recording->buffer, recording->buffer->data_offset + recording->buffer->data_size);
-	close(recording->fd);
+	end_recording(recording);
 	return recording;
 }
 

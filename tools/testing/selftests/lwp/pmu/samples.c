@@ -150,7 +150,6 @@ static void expect_payloads(const char *event, int period, work_t *work, const c
 		expect_eq(payload.data2, ~left);
 		expect_eq(payload.flags, PAYLOAD_FLAGS);
 	}
-	close(recording->fd);
 }
 
 CASE(every_value)

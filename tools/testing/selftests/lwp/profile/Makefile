@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 include ../driver_lib/rules.mk
 
-CFLAGS += -fno-omit-frame-pointer -fno-optimize-sibling-calls
+CFLAGS += -fno-optimize-sibling-calls
 
 all: $(addprefix $(O)/,workload workload32 liba.so libb.so relay_a relay_b)
 

@@ -11,6 +11,9 @@ WORKLOAD=$PROGRAMS/workload
 INSNS=lwp/insn_retired/
 PERIOD=1009
 CPUS=2
+# More instructions than it takes to start the workload.
+# shellcheck disable=SC2034
+STARTUP=400000
 
 # In the guest
 
@@ -59,7 +62,7 @@ PERF=$STOCK_PERF
 
 # usage: samples FIELDS [PERF SCRIPT OPTION...]
 samples() {
-	"$PERF" script -i "${DATA:-perf.data}" -F "$@"
+	"$PERF" script -i "${DATA:-perf.data}" ${SYMFS:+--symfs "$SYMFS"} -F "$@"
 }
 
 # usage: weights_match TOLERANCE [PERCENT]

@@ -126,6 +126,9 @@ chains_are() {
 record_frame_pointers() { profile -g "$WORKLOAD" calls 100000; }
 verify_frame_pointers() { weights_match "$PERIOD" 1 && is_orderly && chains_are work_1 mode_calls main; }
 
+record_32_bit_call_graph() { profile -g "${WORKLOAD}32" calls 100000; }
+verify_32_bit_call_graph() { verify_frame_pointers; }
+
 record_dwarf() { profile -c 100003 --call-graph dwarf,1024 "$WORKLOAD" calls 200000; }
 verify_dwarf() { PERF=$OUR_PERF chains_are work_1 inner mode_calls main; }
 
@@ -152,9 +155,6 @@ verify_leader_sampling() {
 		between "$core" "$insns" $((insns + 1000)) &&
 		between "$branches" $((insns / 100 - 1)) $((insns / 100 + 40000))
 }
-
-# More than it takes to start the workload.
-STARTUP=400000
 
 record_stat_group() {
 	perf stat -x, -o counts -e "{instructions:u,$INSNS},lwp/branch_retired/,task-clock" \

@@ -97,4 +97,37 @@ verify_signal_handler() { is_right; }
 record_cpu_hotplug() { profile -c 10007 "$WORKLOAD" hotplug 2000; }
 verify_cpu_hotplug() { weights_match $((10007 * CPUS)) 2 && is_orderly; }
 
+record_erased_ring() { profile "$WORKLOAD" erase 20000; }
+verify_erased_ring() { "$OUR_PERF" report --stdio 2>&1 | grep -E 'Total Lost Samples: [1-9]'; }
+
+record_own_control_block() {
+	perf stat -x, -o counts -e "$INSNS" "$WORKLOAD" take_over 100000 >/dev/null &&
+		profile -c 10007 "$WORKLOAD" take_over 10000
+}
+verify_own_control_block() {
+	weights_match $((10007 * CPUS)) &&
+		between "$(awk -F, '/^[0-9]/ { print int($5) }' counts)" 1 99 "percent running:"
+}
+
+# With the kernel's default limits. The file system is the guest's, as the host's knows no such user.
+record_ordinary_user() {
+	local nobody=(setpriv --reuid=65534 --regid=65534 --clear-groups) home=/dev/shm/nobody
+
+	mkdir -m 777 $home && cp "$WORKLOAD" "$(type -P perf)" $home || return
+	echo 2 >/proc/sys/kernel/perf_event_paranoid
+	(
+		cd $home &&
+			"${nobody[@]}" ./perf record -B -e "$INSNS" -c "$PERIOD" ./workload one 5000 &&
+			"${nobody[@]}" ./perf stat -x, -o counts -e "${INSNS}u" ./workload one 5000 >&2 &&
+			! "${nobody[@]}" ./perf stat -e "${INSNS}k" true &&
+			! "${nobody[@]}" ./perf record -B -o other.data -e "$INSNS" -p $$ true
+	) && cp $home/{perf.data,counts} . && mkdir -p ".$home" && cp "$WORKLOAD" ".$home"
+	local status=$?
+	echo -1 >/proc/sys/kernel/perf_event_paranoid
+	return $status
+}
+verify_ordinary_user() {
+	SYMFS=. is_right && between "$(count_of "${INSNS}u")" 5000000 $((5000000 + STARTUP))
+}
+
 run_cases

@@ -5,12 +5,15 @@
  * Programs to profile. Each prints what its profile must hold, as lines of
  * "TID FUNCTION INSTRUCTIONS" that add up.
  */
+#include <asm/lwp.h>
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdint.h>
 #include <sys/wait.h>
+#include <x86intrin.h>
 
 #include "check.h"
 #include "work.h"
@@ -352,6 +355,39 @@ static __attribute__((noipa)) void mode_misses(void)
 	printf("%lx %lx\n", (unsigned long)lines, (unsigned long)lines + sizeof(lines));
 }
 
+static void mode_erase(void)
+{
+	struct lwp_cb *cb = __slwpcb();
+
+	expect(cb);
+	for (int slice = 0; slice < SLICES; slice++) {
+		work_1(rounds / SLICES);
+		memset((void *)(uintptr_t)cb->ring, 0, cb->size_random & LWP_RING_SIZE_MASK);
+	}
+}
+
+/* Does work_2 under a control block of its own. */
+static void mode_take_over(void)
+{
+	static struct lwp_record ring[128];
+	static union {
+		struct lwp_cb cb;
+		char with_counters[256];
+	} own __attribute__((aligned(64)));
+
+	own.cb.ring = (uintptr_t)ring;
+	own.cb.size_random = sizeof(ring);
+	own.cb.flags = LWP_FEATURE_EVENT(LWP_EVENT_VALUE);
+
+	work(1, rounds);
+	__llwpcb(&own);
+	usleep(1000);
+	work_2(20 * rounds);
+	__llwpcb(NULL);
+	usleep(1000);
+	work(3, rounds);
+}
+
 #define MODE(name) { #name, mode_##name }
 
 static const struct {
@@ -360,7 +396,7 @@ static const struct {
 } modes[] = {
 	MODE(one), MODE(threads), MODE(killed), MODE(children), MODE(migrate), MODE(attach),
 	MODE(alternate), MODE(libraries), MODE(libraries_in_thread), MODE(hotplug), MODE(handler),
-	MODE(unread), MODE(only), MODE(calls), MODE(misses),
+	MODE(unread), MODE(only), MODE(calls), MODE(misses), MODE(erase), MODE(take_over),
 };
 
 int main(int argc, char **argv)

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 
@@ -30,6 +32,7 @@ void pin_to(int cpu)
 
 void become_nobody(void)
 {
+	must(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit) {}));
 	must(setgid(NOBODY));
 	must(setuid(NOBODY));
 	must(prctl(PR_SET_DUMPABLE, 1));
@@ -76,6 +79,15 @@ void work_a_then_b(unsigned long rounds)
 {
 	work_a(rounds);
 	work_b(3 * rounds);
+}
+
+void write_file(const char *path, const char *text)
+{
+	int fd = open(path, O_WRONLY);
+
+	if (fd < 0 || write(fd, text, strlen(text)) < 0)
+		fail("cannot write '%s' to %s: %m", text, path);
+	close(fd);
 }
 
 u64 lwp_interrupts(void)

@@ -38,17 +38,20 @@ extern u64 skid;
 
 /* Tasks */
 void pin_to(int cpu);
+/* Gives up root, and all locked memory but what perf_event_mlock_kb allows. */
 void become_nobody(void);
 /* A child that waits for start() before it calls @work. */
 pid_t spawn(work_t *work, unsigned long rounds);
 void start(pid_t pid);
 void reap(pid_t pid);
 void run(pid_t pid);
+#define WORK_OPTION "--work"
 /* Replaces the process by @program, a copy of this one, which calls work_a(). */
 void exec_work(const char *program, unsigned long rounds);
 work_t exec_work_a, work_a_then_b;
 
 /* The machine */
+void write_file(const char *path, const char *text);
 u64 lwp_interrupts(void);
 u64 now(clockid_t clock);
 extern const char * const event_names[LWP_NR_COUNTERS + 1];

@@ -8,7 +8,6 @@
 
 #define CASE_SECONDS	120
 #define REASON_SIZE	128
-#define WORK_OPTION	"--work"
 
 extern const struct test_case __start_cases[], __stop_cases[];
 
