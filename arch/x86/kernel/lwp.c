@@ -15,7 +15,6 @@
 #include <linux/objtool.h>
 #include <linux/percpu.h>
 #include <linux/slab.h>
-#include <linux/syscore_ops.h>
 
 #include <asm/apic.h>
 #include <asm/fpu/xcr.h>
@@ -161,22 +160,11 @@ static int lwp_cpu_online(unsigned int cpu)
 	return 0;
 }
 
-static int lwp_suspend(void)
-{
-	lwp_switch_out();
-	return 0;
-}
-
-static void lwp_resume(void)
+void __lwp_resume(void)
 {
 	lwp_setup_cpu();
 	lwp_unpark(current);
 }
-
-static struct syscore_ops lwp_syscore_ops = {
-	.suspend	= lwp_suspend,
-	.resume		= lwp_resume,
-};
 
 /* objtool does not know XOP, and takes this for a POP. */
 static noinline void __init llwpcb(struct lwp_cb *cb)
@@ -294,7 +282,6 @@ static int __init lwp_init(void)
 		return err;
 	}
 
-	register_syscore_ops(&lwp_syscore_ops);
 	static_branch_enable(&lwp_available_key);
 	pr_info("version %u, features %#x, minimum interval %u\n",
 		lwp_info.version, lwp_info.features, lwp_info.min_interval);

@@ -249,9 +249,9 @@ static void lwp_overflow(struct lwp_output *out, struct lwp_event *le)
 {
 	struct perf_event *event = le->event;
 
-	/* Records that were already in the ring when an earlier one stopped the event. */
+	/* An earlier record of this drain has throttled the event, or used up its limit. */
 	if (event->hw.state & PERF_HES_STOPPED) {
-		if (event->hw.interrupts == MAX_INTERRUPTS)
+		if (!event->pending_disable)
 			perf_output_lost(event, 1);
 		return;
 	}
