@@ -67,6 +67,19 @@ TEST(flags, "Flags is cut down to the available features")
 	check_flags_masked(~F_AVAIL);
 }
 
+TEST(masked_intervals, "an event that is cut from Flags keeps its interval")
+{
+	struct lwpcb *cb = new_block(F_EVENTS, 0);
+
+	if (!(F_EVENTS & ~cpu.features))
+		skip("every event is available");
+	for (int id = VALUE; id <= REF_CLOCK; id++)
+		set_event(cb, id, -5, COUNTER_MAX);
+	profile(cb, empty_loop, 1);
+	for (int id = VALUE; id <= REF_CLOCK; id++)
+		CHECK_EQ(sign_extend(event_of(cb, id)->interval) == -5, !(cpu.features & BIT(id)));
+}
+
 TEST(flag_zero, "bit 0 of Flags is dropped", .unconfirmed = true)
 {
 	check_flags_masked(F_AVAIL);
@@ -230,6 +243,19 @@ TEST(minimum_size, "a ring below the minimum is a protection fault, and disables
 	check_refused(cb, TRAP_GP);
 	cb->size = 1 << RANDOM_SHIFT;
 	check_refused(cb, TRAP_GP);
+}
+
+TEST(checks_first, "a block that is refused gets no fix-ups", .features = F_VAL)
+{
+	struct lwpcb *cb = new_block(F_VAL | BIT(20), 0);
+
+	if (!cpu.min_records)
+		skip("no minimum ring size");
+	cb->size = RECORD;
+	set_event(cb, VALUE, -5, 0);
+	check_refused(cb, TRAP_GP);
+	CHECK_EQ(cb->flags, F_VAL | BIT(20));
+	CHECK_EQ(sign_extend(event_of(cb, VALUE)->interval), -5);
 }
 
 static const struct {

@@ -124,6 +124,22 @@ TEST(time_order, "every record is stamped while it is made", .features = F_PTSC)
 	}
 }
 
+TEST(time_across_cpus, "the CPUs of a node agree on the time", .features = F_PTSC)
+{
+	uint64_t last = read_ptsc();
+
+	if (!access("/sys/devices/system/node/node1", F_OK))
+		skip("more than one node");
+	for (int lap = 0; lap < 3; lap++) {
+		on_each_cpu(number) {
+			uint64_t now = read_ptsc();
+
+			CHECK_RANGE((now + 1 - last) & PTSC_MASK, 0, PTSC_MASK / 2);
+			last = now;
+		}
+	}
+}
+
 static int64_t now_in_ticks(void)
 {
 	struct timespec now;

@@ -74,10 +74,12 @@ static const struct setting loud[] = {
 	{ "on the way past it", F_INT, 100 * RECORD, 0, 100 + LATE_RECORDS },
 	{ "at threshold 0", F_INT, 0, 0, LATE_RECORDS },
 	{ "in a ring that starts above it", F_INT, 10 * RECORD, 50, LATE_RECORDS },
+	{ "across the wrap of a continuous ring", F_INT | F_CONT, RECORD, SLOTS, LATE_RECORDS },
 };
 
-TEST_EACH(interrupt, loud, "an interrupt", .features = F_INT)
+TEST_EACH(interrupt, loud, "an interrupt")
 {
+	require(row->flags, 0);
 	CHECK_MIN(try_setting(row), 1);
 }
 

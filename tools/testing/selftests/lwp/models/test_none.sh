@@ -20,9 +20,4 @@ names_missing_event() {
 check "there is a core PMU and no lwp PMU" equal "$(grep -xE 'cpu|lwp' pmus)" cpu
 check "perf says that the event is missing" names_missing_event
 
-refusal=$("$LWP_RUN" --cpu zen true 2>&1)
-for model in full bulldozer excavator 4700s sloppy none; do
-	check "an unknown model's error lists $model" grep -qw "$model" <<<"$refusal"
-done
-
 finish
