@@ -7,7 +7,7 @@ endif
 
 # Two trees at a time, so that one compiles while the other unpacks or links.
 MAKEFLAGS += -j2 --no-builtin-rules --no-print-directory
-export LINUX_SRC QEMU_SRC DEBIAN_MIRROR DEBIAN_SECURITY_MIRROR JOBS
+export LINUX_SRC QEMU_SRC DEBIAN_MIRROR DEBIAN_SECURITY_MIRROR JOBS DURATION SEED
 
 LIBEXEC := build/libexec/lwp
 STEP := scripts/step
@@ -21,7 +21,7 @@ KERNEL_INPUTS := $(call contents,$(KERNEL_DIRS)) $(wildcard patches/linux/0*)
 PERF_INPUTS := $(call contents,$(PERF_DIRS)) $(wildcard patches/linux/1*)
 QEMU_INPUTS := $(call contents,qemu/ patches/qemu)
 
-.PHONY: all kernel qemu perf launcher demo selftests packages run test lint clean help FORCE
+.PHONY: all kernel qemu perf launcher demo selftests packages run test stress stress-kernel lint clean help FORCE
 
 all: kernel qemu perf launcher demo ## build the LWP machine, perf and lwp-run
 
@@ -31,10 +31,14 @@ run: all ## profile the demo: a report and a mixed perf stat
 test: all selftests ## run the tests; TESTS="name ..." picks suites
 	@tools/testing/selftests/lwp/run_tests.sh $(TESTS)
 
+stress: all selftests stress-kernel ## stress a debugging kernel; takes DURATION= and SEED=
+	@scripts/run-stress
+
 lint: all ## checkpatch, shellcheck, sparse and compiler warnings
 	@scripts/lint
 
 kernel: $(LIBEXEC)/vmlinux ## build only the guest's kernel
+stress-kernel: $(LIBEXEC)/vmlinux-stress ## build only the kernel for "make stress"
 qemu: $(LIBEXEC)/qemu-system-x86_64 ## build only QEMU, with the LWP processor
 perf: build/bin/perf ## build only perf
 
@@ -54,7 +58,7 @@ clean: ## remove everything built or fetched
 	rm -rf build
 
 help: ## show this list
-	@sed -n 's/^\([a-z]*\):.* ## /\1\t/p' Makefile | expand -t 12
+	@sed -n 's/^\([a-z-]*\):.* ## /\1\t/p' Makefile | expand -t 15
 	@echo
 	@echo 'LINUX_SRC=, QEMU_SRC=   a tarball or tree to use instead of the Debian source'
 	@echo 'DEBIAN_MIRROR=, DEBIAN_SECURITY_MIRROR=   mirrors, instead of those that apt uses'
@@ -78,6 +82,10 @@ build/src/qemu.overlaid: build/src/qemu.fetched $(QEMU_INPUTS)
 $(LIBEXEC)/vmlinux: build/src/linux.fetched $(KERNEL_INPUTS) configs/guest.config \
 		    scripts/build-kernel | build/src/linux.overlaid
 	@$(STEP) kernel scripts/build-kernel
+
+$(LIBEXEC)/vmlinux-%: build/src/linux.fetched $(KERNEL_INPUTS) configs/guest.config \
+		      configs/%.config scripts/build-kernel | build/src/linux.overlaid
+	@$(STEP) kernel-$* scripts/build-kernel $*
 
 build/bin/perf: build/src/linux.fetched $(PERF_INPUTS) scripts/build-perf \
 		| build/src/linux.overlaid

@@ -38,3 +38,9 @@ keep_pristine() {
 	[[ -f $tree/$file ]] || die "$file is not in $tree"
 	install_product "$tree/$file" "$tree/.lwp/pristine/$file"
 }
+
+# usage: kbuild OBJECT-DIRECTORY ARGUMENT...
+kbuild() {
+	make -C "$BUILD/src/linux" O="$1" -j"$JOBS" \
+		KBUILD_BUILD_USER=perf-lwp KBUILD_BUILD_HOST=perf-lwp "${@:2}"
+}
