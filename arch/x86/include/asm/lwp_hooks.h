@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the scheduler, the mm code and KVM call to keep LWP with its thread. */
+/* What the scheduler, the mm code, suspend and KVM call to keep LWP with its thread. */
 #ifndef _ASM_X86_LWP_HOOKS_H
 #define _ASM_X86_LWP_HOOKS_H
 
@@ -38,6 +38,7 @@ static __always_inline u64 lwp_running_cb(void)
 void lwp_park(void);
 void lwp_unpark(struct task_struct *task);
 void __lwp_leave_mm(void);
+void __lwp_resume(void);
 void __lwp_guest_enter(void);
 void __lwp_guest_exit(void);
 
@@ -53,6 +54,7 @@ static __always_inline void lwp_switch_out(void)
 static inline bool lwp_available(void) { return false; }
 static inline void lwp_unpark(struct task_struct *task) { }
 static inline void __lwp_leave_mm(void) { }
+static inline void __lwp_resume(void) { }
 static inline void __lwp_guest_enter(void) { }
 static inline void __lwp_guest_exit(void) { }
 static inline void lwp_switch_out(void) { }
@@ -63,6 +65,12 @@ static inline void lwp_leave_mm(void)
 {
 	if (lwp_available())
 		__lwp_leave_mm();
+}
+
+static inline void lwp_resume(void)
+{
+	if (lwp_available())
+		__lwp_resume();
 }
 
 static inline void lwp_guest_enter(void)
