@@ -9,9 +9,8 @@
 
 perl -e 'srand 1; print pack "L", rand 2**32 for 1 .. 2_500_000' >binary
 
-cat binary | guest sh -c 'cat; echo apart >&2' 2> >(cat >errors) | cat >copy
+{ cat binary | guest sh -c 'cat; echo apart >&2' | cat >copy; } 2>&1 | cat >errors
 check "10 MB through pipes" cmp binary copy
-wait $!
 check "stderr stays apart, with no boot text" equal "$(<errors)" apart
 guest cat <binary >copy
 check "10 MB through files" cmp binary copy
