@@ -87,8 +87,10 @@ static int lwp_event_init(struct perf_event *event)
 
 	le->event = event;
 	le->config = config;
+	le->reported_head = LWP_NO_HEAD;
 	lwp_set_payer(&le->payer, event->parent);
-	lwp_period_init(le);
+	if (!lwp_is_threshold(&config))
+		lwp_period_init(le);
 
 	event->pmu_private = le;
 	event->destroy = lwp_event_destroy;
@@ -126,7 +128,7 @@ static void lwp_event_set_state(struct perf_event *event, int state)
 	perf_pmu_disable(&lwp_pmu);
 	lwp_thread_halt(le->thread);
 	event->hw.state = state;
-	if (!state) {
+	if (!state && !lwp_is_threshold(&le->config)) {
 		lwp_event_sync(event);
 		lwp_thread_recheck(le);
 	}
@@ -145,15 +147,27 @@ static void lwp_event_stop(struct perf_event *event, int flags)
 
 static int lwp_event_add(struct perf_event *event, int flags)
 {
-	event->hw.state = flags & PERF_EF_START ? 0 : PERF_HES_STOPPED | PERF_HES_UPTODATE;
-	lwp_event_sync(event);
+	struct lwp_event *le = to_lwp_event(event);
 
-	return lwp_thread_add(to_lwp_event(event));
+	event->hw.state = flags & PERF_EF_START ? 0 : PERF_HES_STOPPED | PERF_HES_UPTODATE;
+	if (lwp_is_threshold(&le->config)) {
+		lwp_threshold_add(le);
+		return 0;
+	}
+
+	lwp_event_sync(event);
+	return lwp_thread_add(le);
 }
 
 static void lwp_event_del(struct perf_event *event, int flags)
 {
-	lwp_thread_del(to_lwp_event(event));
+	struct lwp_event *le = to_lwp_event(event);
+
+	if (lwp_is_threshold(&le->config))
+		lwp_threshold_del(le);
+	else
+		lwp_thread_del(le);
+
 	event->hw.state = PERF_HES_STOPPED | PERF_HES_UPTODATE;
 	perf_event_update_userpage(event);
 }
@@ -189,6 +203,8 @@ struct pmu lwp_pmu = {
 	.pmu_enable		= lwp_pmu_enable,
 	.pmu_disable		= lwp_pmu_disable,
 	.check_period		= lwp_check_period,
+	.setup_aux		= lwp_aux_setup,
+	.free_aux		= lwp_aux_free,
 	.addr_filters_check	= lwp_addr_filters_check,
 	.addr_filters_validate	= lwp_addr_filters_validate,
 	.addr_filters_sync	= lwp_addr_filters_sync,
@@ -210,6 +226,7 @@ static int __init lwp_pmu_init(void)
 
 	lwp_has_timestamps = lwp_probe_timestamps();
 	lwp_sysfs_init();
+	lwp_threshold_init();
 	lwp_register_client(&lwp_thread_client);
 
 	return perf_pmu_register(&lwp_pmu, "lwp", -1);

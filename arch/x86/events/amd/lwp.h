@@ -15,6 +15,15 @@
 /* The most occurrences that one load of a counter can cover. */
 #define LWP_MAX_STEP		(LWP_COUNTER_MAX + 1)
 
+#define LWP_RECORD_SIZE		sizeof(struct lwp_record)
+#define LWP_NO_HEAD		U32_MAX
+#define LWP_TIMESTAMP_MASK	GENMASK_ULL(LWP_TIMESTAMP_MIN_BITS - 1, 0)
+
+/* What a sample cannot have from a record alone. */
+#define LWP_SAMPLE_LIVE								\
+	(PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_REGS_INTR |	\
+	 PERF_SAMPLE_STACK_USER | PERF_SAMPLE_READ | PERF_SAMPLE_AUX)
+
 /* A source of records: a counter's event id, or this for markers. */
 #define LWP_MARKER_SOURCE	0
 #define LWP_NR_SOURCES		(LWP_NR_COUNTERS + 1)
@@ -35,7 +44,7 @@ struct lwp_term {
 	u32		filters;
 };
 
-#define LWP_NR_TERMS		15
+#define LWP_NR_TERMS		16
 extern const struct lwp_term lwp_terms[LWP_NR_TERMS];
 
 /**
@@ -62,6 +71,7 @@ struct lwp_range {
  * @random:		the number of low bits of each reload to randomise
  * @sampling:		it wants samples
  * @freq:		its period follows the event rate
+ * @aux:		its records go to the AUX area
  * @cb_can_filter:	the control block can apply @range
  * @filters:		the LWP_FILTER_* for its own kind of event
  * @min_latency:	if not 0, the drain drops misses that are no slower
@@ -76,6 +86,7 @@ struct lwp_config {
 	u8			random;
 	bool			sampling;
 	bool			freq;
+	bool			aux;
 	bool			cb_can_filter;
 	u32			filters;
 	u32			min_latency;
@@ -112,7 +123,7 @@ struct lwp_payer {
  * struct lwp_event - the driver's part of a perf_event
  * @event:	the rest
  * @thread:	whom it profiles
- * @entry:	in lwp_thread::events, between ->add() and ->del()
+ * @entry:	in lwp_thread::events or lwp_watchers, between ->add() and ->del()
  * @next:	the next event that the same source feeds in this run
  * @config:	what it asks for
  * @period:	its way to the next sample
@@ -122,6 +133,8 @@ struct lwp_payer {
  * @code_gen:	the lwp_code_gen() at which a file's range was looked up
  * @seed:	the period that inherited events start from; they all write it
  * @last_time:	of its latest sample
+ * @unframed_lost: lost samples that no AUX frame has told of yet
+ * @reported_head: where a threshold event last found the ring due, or LWP_NO_HEAD
  * @live:	in this run, it takes an interrupt for each record
  * @sifted:	in this run, the drain filters its records
  */
@@ -138,6 +151,8 @@ struct lwp_event {
 	unsigned long		code_gen;
 	u64			seed;
 	u64			last_time;
+	u64			unframed_lost;
+	u32			reported_head;
 	bool			live;
 	bool			sifted;
 };
@@ -220,10 +235,22 @@ struct lwp_run {
 	u64			start_stamp;
 };
 
-/* A record that ended one of an event's periods. */
-struct lwp_sample {
-	struct lwp_record	record;
-	u64			period;
+/**
+ * struct lwp_clock - the time of a drain
+ * @has_stamps:	the records have time stamps
+ * @start_stamp: the time stamp counter at the start of their run
+ * @read:	the event clock that the rest is for, or NULL
+ * @now:	its time
+ * @stamp:	the time stamp counter then
+ * @max_age:	the length of the run, in its ticks; 0 without time stamps
+ */
+struct lwp_clock {
+	bool	has_stamps;
+	u64	start_stamp;
+	u64	(*read)(void);
+	u64	now;
+	u64	stamp;
+	u32	max_age;
 };
 
 extern struct pmu lwp_pmu;
@@ -232,6 +259,17 @@ extern bool lwp_has_timestamps;
 static inline struct lwp_event *to_lwp_event(struct perf_event *event)
 {
 	return event->pmu_private;
+}
+
+/* An inherited event writes to its parent's buffer, and in its name. */
+static inline struct perf_event *lwp_owner(struct perf_event *event)
+{
+	return event->parent ?: event;
+}
+
+static inline bool lwp_is_threshold(const struct lwp_config *config)
+{
+	return config->id == LWP_EVENT_THRESHOLD;
 }
 
 /* LWP_NR_SOURCES or more for an id that no record has. */
@@ -266,9 +304,26 @@ static inline bool lwp_in_range(const struct lwp_event *le, u64 address)
 	return (address >= le->base && address <= le->limit) != le->config.range.invert;
 }
 
+/* Takes a record out of the task's reach. Returns false if no processor wrote it. */
+static inline bool lwp_copy_record(struct lwp_record *record, const struct lwp_record *shared)
+{
+	*record = *shared;
+	barrier();
+
+	return record->ip < TASK_SIZE_MAX;
+}
+
 static inline u64 lwp_read_timestamp(void)
 {
 	return __rdmsr(MSR_F15H_PTSC);
+}
+
+/* A stamp from outside the run is forged or unfinished, and the drain's time stands for it. */
+static inline u64 lwp_clock_time(const struct lwp_clock *clock, u64 stamp)
+{
+	u64 age = (clock->stamp - stamp) & LWP_TIMESTAMP_MASK;
+
+	return clock->now - (age <= clock->max_age ? age * LWP_TIMESTAMP_NSEC : 0);
 }
 
 /* lwp_attr.c: pure */
@@ -283,6 +338,18 @@ void lwp_setup_init(struct lwp_setup *setup, u64 ring, u32 size);
 void lwp_setup_add(struct lwp_setup *setup, const struct lwp_event *le);
 void lwp_setup_to_state(const struct lwp_setup *setup, u64 cb, const struct lwp_info *info,
 			struct lwp_state *state);
+
+/* lwp_aux.c */
+void *lwp_aux_setup(struct perf_event *event, void **pages, int nr_pages, bool overwrite);
+void lwp_aux_free(void *area);
+void lwp_aux_write(struct lwp_event *le, struct lwp_clock *clock,
+		   const struct lwp_record *records, u32 nr, u64 period);
+void lwp_aux_lost(struct lwp_event *le, u64 lost);
+void lwp_aux_end(void);
+
+/* lwp_clock.c */
+void lwp_clock_init(struct lwp_clock *clock, const struct lwp_run *run);
+void lwp_clock_sync(struct lwp_clock *clock, const struct perf_event *event);
 
 /* lwp_period.c */
 void lwp_period_init(struct lwp_event *le);
@@ -315,7 +382,9 @@ void lwp_run_finish(struct lwp_run *run, struct lwp_ring *ring, bool interrupt);
 bool lwp_needs_live_state(struct perf_event *event);
 void lwp_output_begin(const struct lwp_run *run);
 void lwp_output(struct lwp_event *le, const struct lwp_record *record, u64 period);
+u32 lwp_output_all(struct lwp_event *le, const struct lwp_record *records, u32 nr, u64 period);
 void lwp_output_end(void);
+void lwp_output_lost(struct lwp_event *le, u64 lost);
 
 /* lwp_sysfs.c */
 extern const struct attribute_group *lwp_attr_groups[];
@@ -331,5 +400,14 @@ void lwp_thread_recheck(struct lwp_event *le);
 void lwp_thread_read(struct lwp_event *le);
 void lwp_thread_halt(struct lwp_thread *thread);
 void lwp_thread_resume(void);
+u64 lwp_own_cb(const struct lwp_thread *thread);
+u16 lwp_thread_epoch(const struct lwp_thread *thread);
+void lwp_thread_new_epoch(struct lwp_thread *thread);
+
+/* lwp_threshold.c */
+void lwp_threshold_init(void);
+void lwp_threshold_add(struct lwp_event *le);
+void lwp_threshold_del(struct lwp_event *le);
+void lwp_threshold_interrupt(void);
 
 #endif /* _X86_EVENTS_AMD_LWP_H */

@@ -18,6 +18,7 @@
 const struct lwp_term lwp_terms[] = {
 	LWP_TERM(event),
 	LWP_TERM(ip_invert),
+	LWP_TERM(aux),
 	LWP_TERM(random),
 	LWP_TERM(long_period),
 	LWP_BRANCH_TERM(no_cond,	 0, LWP_FILTER_NO_COND),
@@ -184,6 +185,24 @@ static int lwp_decode_period(struct lwp_config *config, const struct perf_event_
 	return lwp_config_set_period(config, attr->sample_period);
 }
 
+/* A frame has only records. */
+static int lwp_decode_aux(struct lwp_config *config, const struct perf_event_attr *attr)
+{
+	config->aux = LWP_TERM_GET(aux, attr->config);
+
+	return config->aux && (!config->sampling || attr->sigtrap ||
+			       (attr->sample_type & LWP_SAMPLE_LIVE)) ? -EOPNOTSUPP : 0;
+}
+
+/* It watches a control block that is not ours, so there is nothing to configure. */
+static int lwp_check_threshold(const struct perf_event_attr *attr)
+{
+	if (attr->config != LWP_EVENT_THRESHOLD || attr->config1 || attr->config2)
+		return -EINVAL;
+
+	return attr->precise_ip || (attr->sample_type & PERF_SAMPLE_BRANCH_STACK) ? -EOPNOTSUPP : 0;
+}
+
 int lwp_config_from_attr(struct lwp_config *config, const struct perf_event_attr *attr,
 			 const struct lwp_info *info)
 {
@@ -193,21 +212,23 @@ int lwp_config_from_attr(struct lwp_config *config, const struct perf_event_attr
 	if (attr->config3)
 		return -EINVAL;
 
+	/* A record is exact about its instruction, but that may not be the one that was due. */
+	if (attr->exclude_user || attr->exclude_host || attr->precise_ip > 2)
+		return -EOPNOTSUPP;
+
+	if (lwp_is_threshold(config))
+		return lwp_check_threshold(attr);
+
 	err = lwp_decode_terms(config, attr->config, info) ?:
 	      lwp_decode_range(config, attr, info) ?:
-	      lwp_decode_period(config, attr, info);
+	      lwp_decode_period(config, attr, info) ?:
+	      lwp_decode_aux(config, attr);
 	if (!err && (attr->sample_type & PERF_SAMPLE_BRANCH_STACK))
 		err = lwp_decode_branch_kinds(config, attr->branch_sample_type);
 	if (err)
 		return err;
 
 	lwp_decode_latency(config, LWP_TERM_GET(ldlat, attr->config));
-	if (lwp_is_sifted(config) && !lwp_can_sift(config))
-		return -EOPNOTSUPP;
 
-	/* A record is exact about its instruction, but that may not be the one that was due. */
-	if (attr->exclude_user || attr->exclude_host || attr->precise_ip > 2)
-		return -EOPNOTSUPP;
-
-	return 0;
+	return lwp_is_sifted(config) && !lwp_can_sift(config) ? -EOPNOTSUPP : 0;
 }

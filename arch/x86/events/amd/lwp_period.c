@@ -27,7 +27,7 @@ static const u32 lwp_first_guess[LWP_NR_SOURCES] = {
 
 static struct lwp_event *lwp_root_event(struct lwp_event *le)
 {
-	return le->event->parent ? to_lwp_event(le->event->parent) : le;
+	return to_lwp_event(lwp_owner(le->event));
 }
 
 /* Random bits replace the low bits of a reload, which moves the mean. */

@@ -12,8 +12,6 @@
 
 #include "lwp.h"
 
-#define LWP_RECORD_SIZE		sizeof(struct lwp_record)
-
 #define for_each_counter(id, setup) \
 	for (id = 1; id <= LWP_NR_COUNTERS; id++) \
 		if ((setup)->cb.flags & LWP_FEATURE_EVENT(id))
@@ -31,6 +29,12 @@ static struct lwp_record *lwp_ring_record(const struct lwp_ring *ring, u32 index
 	u32 offset = ring->offset + index * LWP_RECORD_SIZE;
 
 	return ring->pages[offset / PAGE_SIZE] + offset % PAGE_SIZE;
+}
+
+/* How many of the @nr records from @first on are in its page. */
+static u32 lwp_records_in_page(const struct lwp_record *first, u32 nr)
+{
+	return min_t(u32, nr, (PAGE_SIZE - offset_in_page(first)) / LWP_RECORD_SIZE);
 }
 
 static const struct lwp_record *lwp_pending_record(const struct lwp_state *state)
@@ -106,15 +110,22 @@ static u32 lwp_step(const struct lwp_setup *setup, unsigned int source)
 static void lwp_scan_ring(struct lwp_run *run, const struct lwp_ring *ring, u32 head)
 {
 	u32 nr = min(head, ring->size - (u32)LWP_RECORD_SIZE) / LWP_RECORD_SIZE;
-	u32 index;
 
-	for (index = run->scanned; index < nr; index++) {
-		unsigned int source = lwp_source_of(READ_ONCE(lwp_ring_record(ring, index)->id));
+	/* Records tend to be like their neighbours, so take a stretch of them at a time. */
+	while (run->scanned < nr) {
+		const struct lwp_record *first = lwp_ring_record(ring, run->scanned);
+		const struct lwp_record *end = first + lwp_records_in_page(first, nr - run->scanned);
+		const struct lwp_record *other = first + 1;
+		u8 id = READ_ONCE(first->id);
+		unsigned int source = lwp_source_of(id);
+
+		while (other < end && other->id == id)
+			other++;
 
 		if (source < LWP_NR_SOURCES)
-			run->sources[array_index_nospec(source, LWP_NR_SOURCES)].records++;
+			run->sources[array_index_nospec(source, LWP_NR_SOURCES)].records += other - first;
+		run->scanned += other - first;
 	}
-	run->scanned = index;
 }
 
 /* MissedEvents is one total. The sources get shares like those that they have in the ring. */
@@ -265,15 +276,16 @@ static void lwp_feed_event(struct lwp_event *le, const struct lwp_record *record
 static bool lwp_feed_record(struct lwp_run *run, struct lwp_cursor *cursors,
 			    const struct lwp_record *shared)
 {
-	struct lwp_record record = *shared;
+	struct lwp_record record;
 	struct lwp_cursor *cursor;
 	struct lwp_event *le;
 	unsigned int index;
 
-	/* From here on, use only the copy. */
-	barrier();
+	if (!lwp_copy_record(&record, shared))
+		return false;
+
 	index = lwp_source_of(record.id);
-	if (index >= LWP_NR_SOURCES || record.ip >= TASK_SIZE_MAX)
+	if (index >= LWP_NR_SOURCES)
 		return false;
 
 	index = array_index_nospec(index, LWP_NR_SOURCES);
@@ -293,7 +305,7 @@ static void lwp_feed_rest(struct lwp_event *le, const struct lwp_source *source,
 	u64 missed = source->missed * cursor->step;
 
 	if (missed && (le->config.sampling || le->sifted))
-		perf_output_lost(le->event, lwp_period_skip(&le->period, missed));
+		lwp_output_lost(le, lwp_period_skip(&le->period, missed));
 
 	if (le->config.sampling && le->config.id != LWP_EVENT_MARKER) {
 		le->period.left -= occurrences - cursor->passed - missed;
@@ -303,6 +315,55 @@ static void lwp_feed_rest(struct lwp_event *le, const struct lwp_source *source,
 	}
 }
 
+/* The usual case: all records are for one event, which takes them as they are. */
+static struct lwp_event *lwp_sole_taker(const struct lwp_run *run)
+{
+	struct lwp_event *le, *taker = NULL;
+
+	for (unsigned int index = 0; index < LWP_NR_SOURCES; index++) {
+		if (run->sources[index].records != run->scanned)
+			continue;
+
+		for_each_fed_event(le, &run->sources[index]) {
+			if (le->sifted || le->live || (taker && le->config.sampling))
+				return NULL;
+			if (le->config.sampling)
+				taker = le;
+		}
+	}
+	return taker;
+}
+
+/* Whether each further record is a sample, with the same period. */
+static bool lwp_is_in_step(const struct lwp_period *period, const struct lwp_cursor *cursor)
+{
+	return period->left == cursor->step && period->running == cursor->step &&
+	       period->length == cursor->step && cursor->next == cursor->step;
+}
+
+/* Returns the number of records that were not sound. */
+static u32 lwp_feed_ring(struct lwp_run *run, struct lwp_cursor *cursors,
+			 const struct lwp_ring *ring)
+{
+	struct lwp_event *taker = lwp_sole_taker(run);
+	struct lwp_cursor *cursor = taker ? &cursors[lwp_source_of(taker->config.id)] : NULL;
+	u32 nr, unsound = 0;
+
+	for (u32 index = 0; index < run->scanned; index += nr) {
+		const struct lwp_record *record = lwp_ring_record(ring, index);
+
+		if (taker && lwp_is_in_step(&taker->period, cursor)) {
+			nr = lwp_records_in_page(record, run->scanned - index);
+			unsound += lwp_output_all(taker, record, nr, cursor->step);
+			cursor->passed += (u64)nr * cursor->step;
+		} else {
+			nr = 1;
+			unsound += !lwp_feed_record(run, cursors, record);
+		}
+	}
+	return unsound;
+}
+
 /* Returns the number of records that were not sound. */
 static u32 lwp_drain(struct lwp_run *run, const struct lwp_ring *ring,
 		     const struct lwp_state *state)
@@ -310,7 +371,7 @@ static u32 lwp_drain(struct lwp_run *run, const struct lwp_ring *ring,
 	const struct lwp_record *pending = lwp_pending_record(state);
 	struct lwp_cursor cursors[LWP_NR_SOURCES];
 	struct lwp_event *le;
-	u32 unsound = 0;
+	u32 unsound;
 
 	for (unsigned int index = 0; index < LWP_NR_SOURCES; index++) {
 		cursors[index] = (struct lwp_cursor) {
@@ -320,8 +381,7 @@ static u32 lwp_drain(struct lwp_run *run, const struct lwp_ring *ring,
 	}
 
 	lwp_output_begin(run);
-	for (u32 i = 0; i < run->scanned; i++)
-		unsound += !lwp_feed_record(run, cursors, lwp_ring_record(ring, i));
+	unsound = lwp_feed_ring(run, cursors, ring);
 	if (pending)
 		unsound += !lwp_feed_record(run, cursors, pending);
 	lwp_output_end();
@@ -337,13 +397,12 @@ static u32 lwp_drain(struct lwp_run *run, const struct lwp_ring *ring,
 /* An XSAVE image that the task restores can move the head over old records. */
 static void lwp_erase_records(const struct lwp_ring *ring, u32 nr)
 {
-	u32 start = ring->offset, end = start + nr * LWP_RECORD_SIZE;
+	for (u32 index = 0, in_page; index < nr; index += in_page) {
+		struct lwp_record *first = lwp_ring_record(ring, index);
 
-	while (start < end) {
-		u32 length = min(end, round_up(start + 1, (u32)PAGE_SIZE)) - start;
-
-		memset(ring->pages[start / PAGE_SIZE] + start % PAGE_SIZE, 0, length);
-		start += length;
+		in_page = lwp_records_in_page(first, nr - index);
+		for (struct lwp_record *record = first; record < first + in_page; record++)
+			record->id = 0;
 	}
 }
 
@@ -393,8 +452,7 @@ void lwp_run_finish(struct lwp_run *run, struct lwp_ring *ring, bool interrupt)
 
 	for (unsigned int index = 0; index < LWP_NR_SOURCES; index++) {
 		for_each_fed_event(le, &run->sources[index]) {
-			if (lost)
-				perf_output_lost(le->event, lost);
+			lwp_output_lost(le, lost);
 			if (le->config.freq)
 				lwp_period_retune(le, run->sources[index].counted, ns);
 			if (interrupt)

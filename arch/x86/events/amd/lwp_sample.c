@@ -15,18 +15,15 @@
 /* A reservation has to fit the smallest buffer. */
 #define LWP_BATCH_BYTES		(PAGE_SIZE / 2)
 
-/* Reading both clocks takes this long only if something came in between. */
-#define LWP_CLOCK_SLACK_NS	2000
-#define LWP_CLOCK_TRIES		3
-
-#define LWP_SAMPLE_LIVE								\
-	(PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_REGS_INTR |	\
-	 PERF_SAMPLE_STACK_USER | PERF_SAMPLE_READ | PERF_SAMPLE_AUX)
-
 /* Fields that differ in size, or that the core works out for each sample. */
 #define LWP_SAMPLE_SINGLY							\
 	(PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_PHYS_ADDR |			\
 	 PERF_SAMPLE_DATA_PAGE_SIZE | PERF_SAMPLE_CODE_PAGE_SIZE)
+
+/* What perf record asks for by default: fields of one word, in this order. */
+#define LWP_SAMPLE_PLAIN							\
+	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |	\
+	 PERF_SAMPLE_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD)
 
 #define LWP_SAMPLE_FROM_RECORD							\
 	(PERF_SAMPLE_IP | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR |			\
@@ -39,12 +36,15 @@
 	(LWP_MEM_LOAD | PERF_MEM_S(LVL, HIT) | PERF_MEM_S(LVL, level) |		\
 	 PERF_MEM_S(LVLNUM, number))
 
+/* A record that ended one of an event's periods. */
+struct lwp_sample {
+	struct lwp_record	record;
+	u64			period;
+};
+
 /**
  * struct lwp_output - the samples of one drain on their way out
- * @run:	where they come from
- * @clock:	the clock that @now is from, or NULL
- * @now:	the time of the drain
- * @now_stamp:	the time stamp counter at @now
+ * @clock:	the time of the drain
  * @event:	whose samples wait in @batch
  * @nr:		how many
  * @batch:	the samples
@@ -53,10 +53,7 @@
  * @data:	the sample being written
  */
 struct lwp_output {
-	const struct lwp_run	*run;
-	u64			(*clock)(void);
-	u64			now;
-	u64			now_stamp;
+	struct lwp_clock	clock;
 	struct lwp_event	*event;
 	unsigned int		nr;
 	struct lwp_sample	batch[LWP_BATCH_SAMPLES];
@@ -75,43 +72,15 @@ bool lwp_needs_live_state(struct perf_event *event)
 	       READ_ONCE(event->prog) || !is_default_overflow_handler(event);
 }
 
-static bool lwp_output_has_stamps(const struct lwp_output *out)
+/* The clocks are matched anew at each drain, which must not turn time back. */
+static inline u64 lwp_sample_time(const struct lwp_clock *clock, struct lwp_event *le,
+				  const struct lwp_record *record)
 {
-	return out->run->setup.cb.flags & LWP_FEATURE_TIMESTAMP;
-}
+	u64 time = lwp_clock_time(clock, record->timestamp);
 
-static void lwp_read_clock(struct lwp_output *out, struct perf_event *event)
-{
-	u64 took;
-
-	if (out->clock == event->clock)
-		return;
-
-	out->clock = event->clock;
-	out->now = out->clock();
-	if (!lwp_output_has_stamps(out))
-		return;
-
-	for (int try = 1; ; try++) {
-		out->now_stamp = lwp_read_timestamp();
-		took = out->clock() - out->now;
-		if (took <= LWP_CLOCK_SLACK_NS || try == LWP_CLOCK_TRIES)
-			break;
-		out->now += took;
-	}
-	out->now += took / 2;
-}
-
-/* A stamp from outside the run is forged or unfinished, and the drain's time stands for it. */
-static u64 lwp_record_time(const struct lwp_output *out, const struct lwp_record *record)
-{
-	const u64 mask = GENMASK_ULL(LWP_TIMESTAMP_MIN_BITS - 1, 0);
-	u64 age = (out->now_stamp - record->timestamp) & mask;
-
-	if (!lwp_output_has_stamps(out) || age > ((out->now_stamp - out->run->start_stamp) & mask))
-		return out->now;
-
-	return out->now - age * LWP_TIMESTAMP_NSEC;
+	if (time >= le->last_time || le->last_time > clock->now)
+		le->last_time = time;
+	return le->last_time;
 }
 
 static u64 lwp_miss_source(const struct lwp_record *record)
@@ -147,12 +116,7 @@ static void lwp_fill_sample(struct lwp_output *out, struct lwp_event *le,
 	struct perf_sample_data *data = &out->data;
 	bool is_miss = record->id == LWP_EVENT_DCACHE_MISS;
 
-	/* The clocks are matched anew at each drain, which must not turn time back. */
-	data->time = lwp_record_time(out, record);
-	if (data->time < le->last_time && le->last_time <= out->now)
-		data->time = le->last_time;
-	le->last_time = data->time;
-
+	data->time = lwp_sample_time(&out->clock, le, record);
 	data->ip = record->ip;
 	data->period = sample->period;
 	data->addr = lwp_record_address(record);
@@ -164,7 +128,7 @@ static void lwp_fill_sample(struct lwp_output *out, struct lwp_event *le,
 static void lwp_init_sample(struct lwp_output *out, struct perf_event *event)
 {
 	if (event->attr.sample_type & PERF_SAMPLE_TIME)
-		lwp_read_clock(out, event);
+		lwp_clock_sync(&out->clock, event);
 
 	perf_sample_data_init(&out->data, 0, 0);
 	out->data.sample_flags |= LWP_SAMPLE_FROM_RECORD;
@@ -186,6 +150,47 @@ static void lwp_prepare_sample(struct lwp_output *out, struct perf_event *event,
 	};
 }
 
+/* Writes what perf_output_sample() would, but works the layout out only once. */
+static void lwp_write_plain(struct perf_output_handle *handle, struct lwp_output *out,
+			    const struct perf_event_header *header,
+			    const struct lwp_sample *samples, unsigned int nr)
+{
+	struct lwp_event *le = out->event;
+	u64 words[1 + HWEIGHT32(LWP_SAMPLE_PLAIN)], unwanted, *next = words;
+	u64 *ip = &unwanted, *time = &unwanted, *period = &unwanted;
+	u64 type = le->event->attr.sample_type;
+
+	memcpy(next++, header, sizeof(u64));
+	if (type & PERF_SAMPLE_IDENTIFIER)
+		*next++ = out->data.id;
+	if (type & PERF_SAMPLE_IP)
+		ip = next++;
+	if (type & PERF_SAMPLE_TID)
+		memcpy(next++, &out->data.tid_entry, sizeof(u64));
+	if (type & PERF_SAMPLE_TIME)
+		time = next++;
+	if (type & PERF_SAMPLE_ID)
+		*next++ = out->data.id;
+	if (type & PERF_SAMPLE_CPU)
+		memcpy(next++, &out->data.cpu_entry, sizeof(u64));
+	if (type & PERF_SAMPLE_PERIOD)
+		period = next++;
+
+	for (const struct lwp_sample *sample = samples; sample < samples + nr; sample++) {
+		*ip = sample->record.ip;
+		*time = lwp_sample_time(&out->clock, le, &sample->record);
+		*period = sample->period;
+		perf_output_copy(handle, words, header->size);
+	}
+}
+
+/* perf_output_sample() also counts towards wakeup_events. */
+static bool lwp_is_plain(const struct perf_event_attr *attr)
+{
+	return !(attr->sample_type & ~(u64)LWP_SAMPLE_PLAIN) &&
+	       (attr->watermark || !attr->wakeup_events);
+}
+
 /* If there is no room for them all, one sample has been counted as lost. */
 static bool lwp_write_samples(struct lwp_output *out, struct lwp_event *le,
 			      struct perf_event_header *header,
@@ -198,9 +203,13 @@ static bool lwp_write_samples(struct lwp_output *out, struct lwp_event *le,
 	if (perf_output_begin(&handle, &lost_id, le->event, nr * header->size))
 		return false;
 
-	for (unsigned int i = 0; i < nr; i++) {
-		lwp_fill_sample(out, le, &samples[i]);
-		perf_output_sample(&handle, header, &out->data, le->event);
+	if (lwp_is_plain(&le->event->attr)) {
+		lwp_write_plain(&handle, out, header, samples, nr);
+	} else {
+		for (unsigned int i = 0; i < nr; i++) {
+			lwp_fill_sample(out, le, &samples[i]);
+			perf_output_sample(&handle, header, &out->data, le->event);
+		}
 	}
 	perf_output_end(&handle);
 	return true;
@@ -252,7 +261,7 @@ static void lwp_overflow(struct lwp_output *out, struct lwp_event *le)
 	/* An earlier record of this drain has throttled the event, or used up its limit. */
 	if (event->hw.state & PERF_HES_STOPPED) {
 		if (!event->pending_disable)
-			perf_output_lost(event, 1);
+			lwp_output_lost(le, 1);
 		return;
 	}
 
@@ -308,8 +317,7 @@ static int lwp_decode_branch(const struct lwp_event *le, struct lwp_record *reco
 }
 
 /* The filters that the control block could not apply. */
-static bool lwp_passes_filters(const struct lwp_event *le, const struct lwp_record *record,
-			       int kind)
+static bool lwp_passes_filters(struct lwp_event *le, const struct lwp_record *record, int kind)
 {
 	const struct lwp_config *config = &le->config;
 
@@ -324,31 +332,33 @@ static bool lwp_passes_filters(const struct lwp_event *le, const struct lwp_reco
 	}
 
 	if (config->branch_kinds && kind == X86_BR_NONE)
-		perf_output_lost(le->event, 1);
+		lwp_output_lost(le, 1);
 
 	return !config->branch_kinds || (kind & config->branch_kinds);
 }
 
 void lwp_output_begin(const struct lwp_run *run)
 {
-	struct lwp_output *out = this_cpu_ptr(&lwp_outputs);
+	lwp_clock_init(this_cpu_ptr(&lwp_outputs.clock), run);
+}
 
-	out->run = run;
-	out->clock = NULL;
+/* The place for the next sample. It joins the batch when out->nr is raised. */
+static inline struct lwp_sample *lwp_next_sample(struct lwp_output *out, struct lwp_event *le)
+{
+	if (out->event != le || out->nr == LWP_BATCH_SAMPLES) {
+		lwp_flush_batch(out);
+		out->event = le;
+	}
+	return &out->batch[out->nr];
 }
 
 /* Sends out the record that ended a period of @le, in the order of the calls. */
 void lwp_output(struct lwp_event *le, const struct lwp_record *record, u64 period)
 {
 	struct lwp_output *out = this_cpu_ptr(&lwp_outputs);
-	struct lwp_sample *sample;
+	struct lwp_sample *sample = lwp_next_sample(out, le);
 	int kind = X86_BR_NONE;
 
-	if (out->event != le || out->nr == LWP_BATCH_SAMPLES)
-		lwp_flush_batch(out);
-
-	out->event = le;
-	sample = &out->batch[out->nr];
 	sample->record = *record;
 	sample->period = period;
 	if (record->id == LWP_EVENT_BRANCH_RETIRED)
@@ -363,13 +373,52 @@ void lwp_output(struct lwp_event *le, const struct lwp_record *record, u64 perio
 			return;
 	}
 
-	if (le->live || (le->event->attr.sample_type & LWP_SAMPLE_SINGLY))
+	if (le->config.aux && !le->live)
+		lwp_aux_write(le, &out->clock, record, 1, period);
+	else if (le->live || (le->event->attr.sample_type & LWP_SAMPLE_SINGLY))
 		lwp_output_singly(out, le, sample, kind);
 	else
 		out->nr++;
 }
 
+/*
+ * lwp_output() for @nr records that are still in the ring, and an event that is
+ * neither live nor sifted. Returns the number that were not sound.
+ */
+u32 lwp_output_all(struct lwp_event *le, const struct lwp_record *records, u32 nr, u64 period)
+{
+	struct lwp_output *out = this_cpu_ptr(&lwp_outputs);
+	u32 unsound = 0;
+
+	if (le->config.aux) {
+		lwp_aux_write(le, &out->clock, records, nr, period);
+		return 0;
+	}
+
+	for (const struct lwp_record *shared = records; shared < records + nr; shared++) {
+		struct lwp_record record;
+
+		if (lwp_copy_record(&record, shared) && record.id == le->config.id)
+			lwp_output(le, &record, period);
+		else
+			unsound++;
+	}
+	return unsound;
+}
+
 void lwp_output_end(void)
 {
 	lwp_flush_batch(this_cpu_ptr(&lwp_outputs));
+	lwp_aux_end();
+}
+
+void lwp_output_lost(struct lwp_event *le, u64 lost)
+{
+	if (!lost)
+		return;
+
+	if (le->config.aux)
+		lwp_aux_lost(le, lost);
+	else
+		perf_output_lost(le->event, lost);
 }

@@ -31,6 +31,8 @@ static bool lwp_periods_nest(const struct lwp_config *a, const struct lwp_config
 /* Whether both events get from one control block what each would get alone. */
 bool lwp_can_share(const struct lwp_config *a, const struct lwp_config *b)
 {
+	if (lwp_is_threshold(a) || lwp_is_threshold(b))
+		return true;
 	if (!lwp_same_cb_range(a, b))
 		return false;
 	if (a->id == LWP_EVENT_MARKER || b->id == LWP_EVENT_MARKER)
@@ -61,7 +63,7 @@ void lwp_setup_init(struct lwp_setup *setup, u64 ring, u32 size)
 		.cb.ring	= ring,
 		.cb.size_random	= size,
 		/* The other half is for an interrupt that comes late. */
-		.cb.threshold	= round_down(size / 2, sizeof(struct lwp_record)),
+		.cb.threshold	= round_down(size / 2, LWP_RECORD_SIZE),
 	};
 }
 

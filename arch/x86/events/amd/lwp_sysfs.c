@@ -19,6 +19,7 @@ static struct attribute *lwp_event_attrs[] = {
 	PMU_EVENT_ATTR_ID(cpu_clocks,	  lwp_event_show, LWP_EVENT_CPU_CLOCKS),
 	PMU_EVENT_ATTR_ID(ref_clocks,	  lwp_event_show, LWP_EVENT_REF_CLOCKS),
 	PMU_EVENT_ATTR_ID(marker,	  lwp_event_show, LWP_EVENT_MARKER),
+	PMU_EVENT_ATTR_ID(threshold,	  lwp_event_show, LWP_EVENT_THRESHOLD),
 	NULL,
 };
 

@@ -33,6 +33,8 @@ enum lwp_thread_state {
  * @must_resched: some of @events can no longer run
  * @refused:	the last request for a ring failed
  * @retry_at:	when to ask again
+ * @epoch:	see struct lwp_frame
+ * @switches:	how often the task had left a CPU when an event was last added
  * @work_queued: @work is on the task's list
  * @work:	maps a ring, looks up ranges and reschedules
  * @ring:	NULL until the first run, and after an exec
@@ -46,6 +48,8 @@ struct lwp_thread {
 	bool			must_resched;
 	bool			refused;
 	unsigned long		retry_at;
+	u16			epoch;
+	unsigned long		switches;
 	bool			work_queued;
 	struct callback_head	work;
 	struct lwp_ring		*ring;
@@ -63,11 +67,27 @@ static void lwp_set_state(struct lwp_thread *thread, enum lwp_thread_state state
 	barrier();
 }
 
-static bool lwp_is_taken_over(const struct lwp_thread *thread)
+/* The control block that the current thread has loaded itself, or 0. */
+u64 lwp_own_cb(const struct lwp_thread *thread)
 {
 	u64 cb = lwp_running_cb();
 
-	return cb && !(thread->ring && cb == thread->ring->address);
+	return thread->ring && cb == thread->ring->address ? 0 : cb;
+}
+
+u16 lwp_thread_epoch(const struct lwp_thread *thread)
+{
+	return thread->epoch;
+}
+
+void lwp_thread_new_epoch(struct lwp_thread *thread)
+{
+	thread->epoch++;
+}
+
+static unsigned long lwp_nr_switches(void)
+{
+	return current->nvcsw + current->nivcsw;
 }
 
 static bool lwp_is_refused(const struct lwp_thread *thread)
@@ -139,7 +159,7 @@ void lwp_thread_resume(void)
 	if (!thread || thread->state != LWP_HALTED)
 		return;
 
-	thread->must_resched |= lwp_is_taken_over(thread);
+	thread->must_resched |= !!lwp_own_cb(thread);
 	if (thread->must_resched || !thread->ring || lwp_wants_ring(thread) ||
 	    lwp_has_stale_range(thread))
 		lwp_queue_work(thread);
@@ -181,11 +201,12 @@ int lwp_thread_add(struct lwp_event *le)
 		return -EINVAL;
 	if (!thread->ring && lwp_is_refused(thread))
 		return -ENOMEM;
-	if (!lwp_fits_in(thread, le) || lwp_is_taken_over(thread))
+	if (!lwp_fits_in(thread, le) || lwp_own_cb(thread))
 		return -EBUSY;
 
 	lwp_thread_halt(thread);
 	list_add_tail(&le->entry, &thread->events);
+	thread->switches = lwp_nr_switches();
 	this_cpu_write(lwp_current, thread);
 	return 0;
 }
@@ -196,6 +217,11 @@ void lwp_thread_del(struct lwp_event *le)
 
 	lwp_thread_halt(thread);
 	list_del(&le->entry);
+
+	/* This is no task switch, so the thread goes on without the event. */
+	if (le->config.aux && thread->switches == lwp_nr_switches())
+		lwp_thread_new_epoch(thread);
+
 	if (list_empty(&thread->events)) {
 		thread->must_resched = false;
 		this_cpu_write(lwp_current, NULL);
@@ -249,7 +275,7 @@ static void lwp_refuse_ring(struct lwp_thread *thread)
 		return;
 
 	list_for_each_entry(le, &thread->events, entry)
-		perf_output_lost(le->event, 1);
+		lwp_output_lost(le, 1);
 }
 
 static void lwp_provide_ring(struct lwp_thread *thread)
@@ -406,6 +432,7 @@ static void lwp_thread_interrupt(void)
 
 	if (thread)
 		lwp_thread_flush(thread, true);
+	lwp_threshold_interrupt();
 }
 
 const struct lwp_client lwp_thread_client = {

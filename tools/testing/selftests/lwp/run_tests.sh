@@ -2,17 +2,20 @@
 # SPDX-License-Identifier: GPL-2.0
 # usage: run_tests.sh [SUITE | SUITE/NAME]...
 # Runs SUITE/test_NAME.sh, by default all of them, and adds up their TAP results.
+# With TEST_KIND=stress it runs SUITE/stress_NAME.sh instead.
 
 set -uo pipefail
 shopt -s nullglob
 cd "$(dirname "$0")" || exit
 
+prefix=${TEST_KIND:-test}_
 tests=()
-(($#)) || tests=(*/test_*.sh)
+(($#)) || tests=(*/"$prefix"*.sh)
 for name; do
-	chosen=("$name"/test_*.sh "${name%%/*}/test_${name#*/}".s[h])
+	chosen=("$name/$prefix"*.sh "${name%%/*}/$prefix${name#*/}".s[h])
 	if ((!${#chosen[@]})); then
-		echo "error: no test '$name'. There are:" */test_*.sh | sed 's/test_//g; s/\.sh//g' >&2
+		echo "error: no test '$name'. There are:" */"$prefix"*.sh |
+			sed "s|/$prefix|/|g; s/\.sh//g" >&2
 		exit 2
 	fi
 	tests+=("${chosen[@]}")

@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Records for the AUX area, in frames. Output begins and ends within a drain,
+ * so any number of events and threads can take turns at one area.
+ */
+
+#include <linux/slab.h>
+
+#include "lwp.h"
+
+#define LWP_FRAME_UNITS		(sizeof(struct lwp_frame) / LWP_RECORD_SIZE)
+
+static_assert(sizeof(struct lwp_frame) % LWP_RECORD_SIZE == 0);
+
+struct lwp_aux_area {
+	void		**pages;
+	unsigned long	size;
+	bool		overwrite;
+};
+
+/**
+ * struct lwp_aux_writer - a CPU's output to an AUX area
+ * @area:	where it goes, or NULL between drains
+ * @handle:	of @area
+ * @head:	the next offset
+ * @room:	left from there, in records
+ * @event:	whose frame is being filled, or NULL
+ * @frame:	its head, which is written last
+ * @frame_at:	to this offset
+ */
+struct lwp_aux_writer {
+	struct lwp_aux_area		*area;
+	struct perf_output_handle	handle;
+	unsigned long			head;
+	unsigned long			room;
+	struct lwp_event		*event;
+	struct lwp_frame		frame;
+	unsigned long			frame_at;
+};
+
+static DEFINE_PER_CPU(struct lwp_aux_writer, lwp_aux_writers);
+
+void *lwp_aux_setup(struct perf_event *event, void **pages, int nr_pages, bool overwrite)
+{
+	struct lwp_aux_area *area = kmalloc(sizeof(*area), GFP_KERNEL);
+
+	if (area)
+		*area = (struct lwp_aux_area) { pages, nr_pages * PAGE_SIZE, overwrite };
+	return area;
+}
+
+void lwp_aux_free(void *area)
+{
+	kfree(area);
+}
+
+static void *lwp_aux_at(const struct lwp_aux_area *area, unsigned long offset)
+{
+	return area->pages[(offset & (area->size - 1)) / PAGE_SIZE] + offset_in_page(offset);
+}
+
+static void lwp_close_frame(struct lwp_aux_writer *writer)
+{
+	if (!writer->event)
+		return;
+
+	/* It may straddle a page, or the end of the area. */
+	for (size_t done = 0; done < sizeof(writer->frame); done += LWP_RECORD_SIZE)
+		memcpy(lwp_aux_at(writer->area, writer->frame_at + done),
+		       (void *)&writer->frame + done, LWP_RECORD_SIZE);
+	writer->event = NULL;
+}
+
+void lwp_aux_end(void)
+{
+	struct lwp_aux_writer *writer = this_cpu_ptr(&lwp_aux_writers);
+	struct perf_output_handle *handle = &writer->handle;
+	unsigned long size;
+
+	if (!writer->area)
+		return;
+
+	lwp_close_frame(writer);
+
+	/* Nobody follows a snapshot buffer, so it needs no PERF_RECORD_AUX. */
+	size = writer->area->overwrite ? 0 : writer->head - handle->head;
+	handle->head = writer->head;
+	perf_aux_output_end(handle, size);
+	writer->area = NULL;
+}
+
+static bool lwp_aux_begin(struct lwp_aux_writer *writer, struct perf_event *event)
+{
+	if (writer->area && writer->handle.rb == rcu_access_pointer(lwp_owner(event)->rb))
+		return true;
+
+	lwp_aux_end();
+	writer->area = perf_aux_output_begin(&writer->handle, event);
+	if (!writer->area)
+		return false;
+
+	/* Rounding down leaves a few bytes: the core disables an event whose area is full. */
+	writer->room = writer->area->overwrite ? ULONG_MAX : writer->handle.size / LWP_RECORD_SIZE;
+	writer->head = writer->handle.head;
+	return true;
+}
+
+/* Fails unless there is room for @min_records too. */
+static bool lwp_open_frame(struct lwp_aux_writer *writer, struct lwp_event *le,
+			   struct lwp_clock *clock, u64 period, u32 min_records)
+{
+	struct perf_event *owner = lwp_owner(le->event);
+
+	lwp_close_frame(writer);
+	if (!lwp_aux_begin(writer, le->event) || writer->room < LWP_FRAME_UNITS + min_records)
+		return false;
+
+	lwp_clock_sync(clock, le->event);
+	writer->frame = (struct lwp_frame) {
+		.magic		= LWP_FRAME_MAGIC,
+		.version	= LWP_FRAME_VERSION,
+		.flags		= clock->has_stamps ? LWP_FRAME_TIMESTAMPS : 0,
+		.epoch		= lwp_thread_epoch(le->thread),
+		.lost		= min_t(u64, le->unframed_lost, U32_MAX),
+		.id		= owner->id,
+		.period		= period,
+		.cpu		= smp_processor_id(),
+		.pid		= task_tgid_nr_ns(current, owner->ns),
+		.tid		= task_pid_nr_ns(current, owner->ns),
+		.max_age	= clock->max_age,
+		.time		= clock->now,
+		.timestamp	= clock->stamp,
+	};
+	le->unframed_lost -= writer->frame.lost;
+
+	writer->event = le;
+	writer->frame_at = writer->head;
+	writer->head += sizeof(struct lwp_frame);
+	writer->room -= LWP_FRAME_UNITS;
+	return true;
+}
+
+/* A snapshot drops the frame whose head is overwritten, so frames are a small part of it. */
+static unsigned long lwp_frame_room(const struct lwp_aux_writer *writer)
+{
+	return min(writer->room, writer->area->size / 8 / LWP_RECORD_SIZE - writer->frame.nr_records);
+}
+
+static void lwp_count_lost(struct lwp_event *le, u64 lost)
+{
+	le->unframed_lost += lost;
+	atomic64_add(lost, &lwp_owner(le->event)->lost_samples);
+	lwp_thread_new_epoch(le->thread);
+}
+
+/* Passes on @nr records, each a sample of @le. They may be in the ring, and changing. */
+void lwp_aux_write(struct lwp_event *le, struct lwp_clock *clock,
+		   const struct lwp_record *records, u32 nr, u64 period)
+{
+	struct lwp_aux_writer *writer = this_cpu_ptr(&lwp_aux_writers);
+	const struct lwp_record *end = records + nr;
+	u8 id = le->config.id;
+
+	while (records < end) {
+		struct lwp_record *to, *to_end;
+
+		if ((writer->event != le || writer->frame.period != period ||
+		     !lwp_frame_room(writer)) && !lwp_open_frame(writer, le, clock, period, 1)) {
+			lwp_count_lost(le, end - records);
+			return;
+		}
+
+		nr = min3((unsigned long)(end - records), lwp_frame_room(writer),
+			  (PAGE_SIZE - offset_in_page(writer->head)) / LWP_RECORD_SIZE);
+
+		/* With another id, a task could pass a record off as another task's frame. */
+		for (to = lwp_aux_at(writer->area, writer->head), to_end = to + nr; to < to_end; to++) {
+			*to = *records++;
+			to->id = id;
+		}
+
+		writer->frame.nr_records += nr;
+		writer->head += nr * LWP_RECORD_SIZE;
+		writer->room -= nr;
+	}
+}
+
+/* Says so in a frame without records. If that does not fit, the next frame will. */
+void lwp_aux_lost(struct lwp_event *le, u64 lost)
+{
+	struct lwp_clock clock = { };
+
+	lwp_count_lost(le, lost);
+	lwp_open_frame(this_cpu_ptr(&lwp_aux_writers), le, &clock, le->period.length, 0);
+	lwp_aux_end();
+}
