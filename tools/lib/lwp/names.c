@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: (LGPL-2.1 OR BSD-2-Clause)
+/* Words for errors and events. */
+#include <string.h>
+
+#include "internal.h"
+
+#define MESSAGE(error)	[LWP_##error - LWP_EUNSUPPORTED]
+
+static const char *const messages[] = {
+	MESSAGE(EUNSUPPORTED)		= "this processor has no Lightweight Profiling",
+	MESSAGE(EUNAVAILABLE)		= "the kernel has not enabled Lightweight Profiling",
+	MESSAGE(ENO_VALUE)		= "this processor has no value event",
+	MESSAGE(ENO_INSN_RETIRED)	= "this processor has no insn_retired event",
+	MESSAGE(ENO_BRANCH_RETIRED)	= "this processor has no branch_retired event",
+	MESSAGE(ENO_DCACHE_MISS)	= "this processor has no dcache_miss event",
+	MESSAGE(ENO_CPU_CLOCKS)		= "this processor has no cpu_clocks event",
+	MESSAGE(ENO_REF_CLOCKS)		= "this processor has no ref_clocks event",
+	MESSAGE(ENO_CONTINUOUS)		= "this processor has no continuous mode",
+	MESSAGE(ENO_TIMESTAMP)		= "this processor has no time stamps in its records",
+	MESSAGE(ENO_INTERRUPT)		= "this processor has no threshold interrupt",
+	MESSAGE(ENO_PREDICTION_FILTER)	= "this processor has no branch prediction filter",
+	MESSAGE(ENO_IP_FILTER)		= "this processor has no IP filter",
+	MESSAGE(ENO_SOURCE_FILTER)	= "this processor has no data source filter",
+	MESSAGE(ENO_LATENCY_FILTER)	= "this processor has no latency filter",
+	MESSAGE(EPERIOD_SHORT)		= "a period is below this processor's minimum",
+	MESSAGE(EPERIOD_LONG)		= "a period is above 33554432",
+	MESSAGE(ERANDOM)		= "random is above 15 bits, or wider than a period",
+	MESSAGE(ETHRESHOLD)		= "the threshold is more records than the ring holds",
+	MESSAGE(ELATENCY)		= "the latency is too high, or no multiple of 16",
+	MESSAGE(EIP_RANGE)		= "the IP range is backwards, or lacks LWP_FILTER_IP",
+	MESSAGE(ERESERVED)		= "the configuration sets an unknown flag or field",
+	MESSAGE(EBLOCK)			= "the control block is missing, too small or misaligned",
+	MESSAGE(ERING)			= "the ring is misaligned, too small, or 256 MiB or more",
+	MESSAGE(ERUNNING)		= "the control block is running; stop it first",
+	MESSAGE(ECORRUPT)		= "the control block's head or tail is outside its ring",
+	MESSAGE(EATTACHED)		= "this thread already has a segment",
+	MESSAGE(ENOT_ATTACHED)		= "this thread has no segment",
+	MESSAGE(ESEGMENT_MODE)		= "a segment cannot use continuous mode",
+	MESSAGE(EDIRECTORY)		= "the segment directory is a link, or others can change it",
+	MESSAGE(ENOT_SEGMENT)		= "not an LWP segment",
+	MESSAGE(EVERSION)		= "the segment's format version is unknown to this liblwp",
+	MESSAGE(EBUSY)			= "another reader has the segment",
+	MESSAGE(ENO_DRIVER)		= "the kernel has no lwp/threshold/ event",
+};
+
+static const char *const event_names[] = {
+	[LWP_EVENT_VALUE]		= "value",
+	[LWP_EVENT_INSN_RETIRED]	= "insn_retired",
+	[LWP_EVENT_BRANCH_RETIRED]	= "branch_retired",
+	[LWP_EVENT_DCACHE_MISS]		= "dcache_miss",
+	[LWP_EVENT_CPU_CLOCKS]		= "cpu_clocks",
+	[LWP_EVENT_REF_CLOCKS]		= "ref_clocks",
+};
+
+const char *lwp_strerror(int error)
+{
+	unsigned int code = error < 0 ? 0U - error : 0U + error;
+
+	if (code - LWP_EUNSUPPORTED < ARRAY_SIZE(messages))
+		return messages[code - LWP_EUNSUPPORTED];
+
+	/* strerror() may allocate and lock. */
+	return strerrordesc_np(code) ?: "unknown error";
+}
+
+const char *lwp_event_name(unsigned int id)
+{
+	if (id == LWP_EVENT_MARKER)
+		return "marker";
+
+	return id < ARRAY_SIZE(event_names) ? event_names[id] : NULL;
+}
