@@ -85,6 +85,7 @@ static int lwp_event_init(struct perf_event *event)
 		return -ENOMEM;
 	}
 
+	event->pmu_private = le;
 	le->event = event;
 	le->config = config;
 	le->reported_head = LWP_NO_HEAD;
@@ -92,7 +93,6 @@ static int lwp_event_init(struct perf_event *event)
 	if (!lwp_is_threshold(&config))
 		lwp_period_init(le);
 
-	event->pmu_private = le;
 	event->destroy = lwp_event_destroy;
 	return 0;
 }

@@ -13,6 +13,7 @@ OUR_PERF=$TOP/build/bin/perf
 STOCK_PERF=/usr/bin/perf
 read -ra MODELS <<<"${LWP_MODELS:-full bulldozer excavator 4700s sloppy}"
 GUEST_SECONDS=${GUEST_SECONDS:-300}
+LOG_LINES_SHOWN=${LOG_LINES_SHOWN:-200}
 
 SCRATCH=$(mktemp -d /tmp/lwp-test.XXXXXX)
 trap 'rm -rf "$SCRATCH"' EXIT
@@ -65,7 +66,7 @@ guest() {
 		problem="the kernel complained"
 	if [[ $problem ]]; then
 		fail "$problem: lwp-run $*"
-		diagnose <"$log"
+		tail -n "$LOG_LINES_SHOWN" "$log" | diagnose
 	fi
 	return $status
 }

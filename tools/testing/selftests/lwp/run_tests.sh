@@ -12,7 +12,11 @@ prefix=${TEST_KIND:-test}_
 tests=()
 (($#)) || tests=(*/"$prefix"*.sh)
 for name; do
-	chosen=("$name/$prefix"*.sh "${name%%/*}/$prefix${name#*/}".s[h])
+	if [[ $name == */?* ]]; then
+		chosen=("${name%%/*}/$prefix${name#*/}".s[h])
+	else
+		chosen=("${name%/}/$prefix"*.sh)
+	fi
 	if ((!${#chosen[@]})); then
 		echo "error: no test '$name'. There are:" */"$prefix"*.sh |
 			sed "s|/$prefix|/|g; s/\.sh//g" >&2
