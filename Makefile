@@ -21,9 +21,9 @@ KERNEL_INPUTS := $(call contents,$(KERNEL_DIRS)) $(wildcard patches/linux/0*)
 PERF_INPUTS := $(call contents,$(PERF_DIRS)) $(wildcard patches/linux/1*)
 QEMU_INPUTS := $(call contents,qemu/ patches/qemu)
 
-.PHONY: all kernel qemu perf launcher demo selftests packages run test stress stress-kernel lint clean help FORCE
+.PHONY: all kernel qemu perf launcher liblwp collect demo selftests packages run test stress stress-kernel lint clean help FORCE
 
-all: kernel qemu perf launcher demo ## build the LWP machine, perf and lwp-run
+all: kernel qemu perf launcher liblwp collect demo ## build the LWP machine, perf and lwp-run
 
 run: all ## profile the demo: a report and a mixed perf stat
 	@scripts/run-demo
@@ -44,6 +44,17 @@ perf: build/bin/perf ## build only perf
 
 launcher: packages ## build only lwp-run and the guest's init
 	@$(MAKE) -sC tools/lwp O=$(CURDIR)/build
+
+liblwp: ## build only liblwp, which needs neither Linux nor QEMU
+	@$(MAKE) -sC tools/lib/lwp O=$(CURDIR)/build
+
+collect: build/src/linux.fetched ## build only lwp-collect
+	@$(MAKE) -sC tools/lwp/collect O=$(CURDIR)/build
+
+collect demo selftests: liblwp
+ifneq ($(filter-out liblwp,$(or $(MAKECMDGOALS),all)),)
+liblwp: packages
+endif
 
 demo: packages ## build only the demo program
 	@$(MAKE) -sC samples/lwp O=$(CURDIR)/build/samples

@@ -90,7 +90,7 @@ static void set_up(void)
 			pthread_atfork(lock_process, unlock_process, enter_child));
 }
 
-static int add_writer(const struct lwp_config *config, size_t ring_size)
+static int add_writer(const char *directory, const struct lwp_config *config, size_t ring_size)
 {
 	struct writer *writer;
 	int error;
@@ -100,7 +100,7 @@ static int add_writer(const struct lwp_config *config, size_t ring_size)
 	if (own)
 		return -LWP_EATTACHED;
 
-	error = lwp_writer_create(&writer, config, ring_size);
+	error = lwp_writer_create(&writer, directory, config, ring_size);
 	if (error)
 		return error;
 
@@ -121,7 +121,7 @@ static int add_writer(const struct lwp_config *config, size_t ring_size)
 	return 0;
 }
 
-int lwp_attach(const struct lwp_config *config, size_t ring_size)
+int lwp_attach_in(const char *directory, const struct lwp_config *config, size_t ring_size)
 {
 	int error;
 
@@ -131,9 +131,17 @@ int lwp_attach(const struct lwp_config *config, size_t ring_size)
 		return error;
 
 	lock_process();
-	error = add_writer(config, ring_size ?: LWP_DEFAULT_RING_SIZE);
+	error = add_writer(directory, config, ring_size ?: LWP_DEFAULT_RING_SIZE);
 	unlock_process();
 	return error ?: lwp_start(own->view.cb);
+}
+
+int lwp_attach(const struct lwp_config *config, size_t ring_size)
+{
+	char directory[PATH_MAX];
+
+	return lwp_directory(directory, sizeof(directory)) ?:
+	       lwp_attach_in(directory, config, ring_size);
 }
 
 /* Keeps the library's own work out of the profile. */

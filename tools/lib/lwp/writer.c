@@ -32,21 +32,23 @@ static int populate(void *start, size_t size)
 	return errno == EFAULT ? -ENOSPC : -errno;
 }
 
-static int choose_path(struct writer *writer)
+/* The path must outlast a change of the working directory. */
+static int choose_path(struct writer *writer, const char *directory)
 {
+	int error = lwp_prepare_directory(directory);
 	size_t length, room;
-	int error;
 
-	error = lwp_directory(writer->path, sizeof(writer->path)) ?:
-		lwp_prepare_directory(writer->path);
 	if (error)
 		return error;
+	if (*directory != '/' && !getcwd(writer->path, sizeof(writer->path)))
+		return -errno;
 
 	length = strlen(writer->path);
 	room = sizeof(writer->path) - length;
 	length = snprintf(writer->path + length, room,
-			  "/%d-%d-%" PRIx64 LWP_SEGMENT_SUFFIX LWP_UNFINISHED_SUFFIX,
-			  getpid(), writer->tid, lwp_clock(CLOCK_REALTIME));
+			  "%s%s/%d-%d-%" PRIx64 LWP_SEGMENT_SUFFIX LWP_UNFINISHED_SUFFIX,
+			  length ? "/" : "", directory, getpid(), writer->tid,
+			  lwp_clock(CLOCK_REALTIME));
 	return length < room ? 0 : -ENAMETOOLONG;
 }
 
@@ -163,7 +165,8 @@ static int try_block(const struct segment_view *view, const struct lwp_config *c
 	return 0;
 }
 
-int lwp_writer_create(struct writer **result, const struct lwp_config *config, size_t ring_size)
+int lwp_writer_create(struct writer **result, const char *directory,
+		      const struct lwp_config *config, size_t ring_size)
 {
 	struct writer *writer;
 	struct lwp_caps caps;
@@ -183,7 +186,7 @@ int lwp_writer_create(struct writer **result, const struct lwp_config *config, s
 
 	writer->thread = pthread_self();
 	writer->tid = gettid();
-	error = choose_path(writer);
+	error = choose_path(writer, directory);
 	writer->fd = error ? -1 : open(writer->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (writer->fd < 0) {
 		error = error ?: -errno;

@@ -20,7 +20,8 @@ struct writer {
 };
 
 /* Leaves the calling thread's LWP stopped, and the file under its unfinished name. */
-int lwp_writer_create(struct writer **writer, const struct lwp_config *config, size_t ring_size);
+int lwp_writer_create(struct writer **writer, const char *directory,
+		      const struct lwp_config *config, size_t ring_size);
 int lwp_writer_reveal(struct writer *writer);
 void lwp_writer_free(struct writer *writer);
 void lwp_writer_discard(struct writer *writer);
@@ -42,6 +43,7 @@ int lwp_mappings_update(struct writer *writers);
 void lwp_mappings_log_all(struct writer *writer);
 
 /* For lwp-collect's preloaded library, which is linked from the same objects. */
+int lwp_attach_in(const char *directory, const struct lwp_config *config, size_t ring_size);
 void lwp_thread_renamed(pthread_t thread);
 void lwp_object_loaded(void);
 
