@@ -27,7 +27,6 @@
 
 .macro	end_function name
 	.cfi_endproc
-	label	\name\()_end
 	.size	\name, . - \name
 .endm
 

@@ -13,13 +13,12 @@
 #include "event.h"
 
 #define ADDRESS(symbol)		((u64)(symbol))
-#define WORK_SIZE		(ADDRESS(work_a_end) - ADDRESS(work_a))
+#define WORK_SIZE		(WORK_RET + 1UL)
 #define WORK_DEC		(ROUND - 2)
 #define WORK_JNZ		(WORK_DEC + 3)
 #define WORK_RET		(WORK_JNZ + 2)
 
 work_t work_a, work_b;
-extern const char work_a_end[];
 
 /*
  * Enables all the events that this thread opened, calls @work, and disables

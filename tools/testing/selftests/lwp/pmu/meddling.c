@@ -171,30 +171,37 @@ static void scribble(unsigned long seed)
 	}
 }
 
-/* The scribbler may crash, but must neither forge samples nor disturb its neighbour. */
+/* The scribbler may crash, but must not forge samples. */
+static void watch_scribbler(unsigned long seed)
+{
+	pid_t pid = spawn(scribble, seed);
+	struct recording *spoilt = record(lwp_attr("insn_retired,period=%d", PERIOD), pid);
+
+	control(spoilt->fd, ENABLE, 0);
+	start(pid);
+	must(waitpid(pid, NULL, 0));
+
+	collect(spoilt);
+	expect_at_least(spoilt->nr_samples, 1000 * ROUND / PERIOD / 2);
+	for_each_sample(sample, spoilt) {
+		expect_eq(sample->pid, pid);
+		expect_eq(sample->misc & PERF_RECORD_MISC_CPUMODE_MASK, PERF_RECORD_MISC_USER);
+		expect_eq(sample->cpu, 0);
+		expect_between(sample->ip, 0, INT64_MAX);
+	}
+}
+
 CASE(scribbling_spoils_only_the_own_profile)
 {
 	struct recording *own = record(lwp_attr("insn_retired,period=%d", PERIOD), 0);
 
 	pin_to(0);
 	for (int seed = 1; seed <= 12; seed++) {
-		pid_t pid = spawn(scribble, seed);
-		struct recording *spoilt = record_with(own->attr, pid, -1, 64);
+		pid_t watcher = spawn(watch_scribbler, seed);
 
-		control(spoilt->fd, ENABLE, 0);
-		start(pid);
+		start(watcher);
 		measure(work_a, 5000);
-		must(waitpid(pid, NULL, 0));
-
-		collect(spoilt);
-		expect_at_least(spoilt->nr_samples, 1000 * ROUND / PERIOD / 2);
-		for_each_sample(sample, spoilt) {
-			expect_eq(sample->pid, pid);
-			expect_eq(sample->misc & PERF_RECORD_MISC_CPUMODE_MASK,
-				  PERF_RECORD_MISC_USER);
-			expect_between(sample->cpu, 0, sysconf(_SC_NPROCESSORS_ONLN) - 1);
-			expect_between(sample->ip, 0, INT64_MAX);
-		}
+		reap(watcher);
 	}
 	collect(own);
 	expect_eq(read_count(own->fd), 12 * MEASURED_INSNS(5000));
@@ -208,8 +215,11 @@ CASE(scribbling_spoils_only_the_own_profile)
 /* The program has loaded @own: that must work, while the event stands still. */
 static void work_with_own_block(struct own_block *own, int fd)
 {
-	struct reading before = read_event(fd), after;
+	struct reading before, after;
 
+	/* The kernel notices at the first read. */
+	read_event(fd);
+	before = read_event(fd);
 	for (int i = 0; i < 10; i++) {
 		work_b(OWN_ROUNDS / 10);
 		usleep(100);

@@ -44,6 +44,7 @@ fifos() {
 start_target() {
 	fifos ids gate
 	"$WORKLOAD" attach 5000 ids gate &
+	trap 'kill $!' EXIT
 	# shellcheck disable=SC2034
 	read -r pid tid <ids
 }
@@ -52,7 +53,8 @@ in_guest() {
 	local name
 
 	for name; do
-		(cd "$name" && "record_$name" >expected 2>log && touch recorded)
+		(cd "$name" && "record_$name" >/dev/shm/expected 2>log && : >recorded)
+		mv /dev/shm/expected "$name"
 	done
 }
 
@@ -127,8 +129,8 @@ run_model() {
 
 	skid=$(skid_of "$model")
 	mkdir "$@"
-	guest --cpu "$model" --cpus $CPUS --root bash -c \
-		"$(declare -p PROGRAMS WORKLOAD INSNS PERIOD; declare -f); in_guest $*" 2>&1 | diagnose
+	{ declare -p PROGRAMS WORKLOAD INSNS PERIOD; declare -f; echo "in_guest $*"; } >record.sh
+	guest --cpu "$model" --cpus $CPUS --root bash record.sh 2>&1 | diagnose
 	for name; do
 		cd "$name" || return
 		if [[ -e skipped ]]; then

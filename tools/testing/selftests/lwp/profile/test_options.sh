@@ -30,7 +30,13 @@ verify_long_period() {
 }
 
 record_pipe() { profile -o - sh -c "exec '$WORKLOAD' one 5000 >&3" 3>&1 > >(cat >perf.data); wait; }
-verify_pipe() { PERF=$OUR_PERF is_right; }
+verify_pipe() {
+	local samples
+
+	samples=$("$OUR_PERF" report -i - --stdio -n --sort symbol <perf.data |
+		awk '$4 == "work_4" { print $2 }')
+	between "$samples" $((2000000 / PERIOD - CPUS - 2)) $((2000000 / PERIOD + CPUS + 2))
+}
 
 record_control() {
 	fifos control ack
@@ -52,7 +58,8 @@ verify_stopped_reader() {
 	read -r insns branches < <("$OUR_PERF" report --stats 2>/dev/null |
 		awk '/^lwp.* stats:/ { n++ } /SAMPLES? events:/ { sum[n] += $3 }
 			END { print sum[1], sum[2] }')
-	between "$insns" $((2000000000 / 500009 - CPUS)) $((2000000000 / 500009 + 1)) &&
+	# The first event's losses include the records of the task's end.
+	between "$insns" $((2000000000 / 500009 - CPUS)) $((2000000000 / 500009 + 3)) &&
 		between "$branches" $((20000000 / 50021 - CPUS)) $((20000000 / 50021 + 1)) &&
 		"$OUR_PERF" report --stdio 2>&1 | grep -E 'Processed .* lost'
 }

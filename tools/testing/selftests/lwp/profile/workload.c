@@ -159,6 +159,8 @@ static void wait_and_migrate(long number)
 	pthread_barrier_wait(&gate);
 	pthread_barrier_wait(&gate);
 	work_and_migrate(number);
+	pthread_barrier_wait(&gate);
+	pause();
 }
 
 static void work_late(long number __attribute__((unused)))
@@ -168,22 +170,25 @@ static void work_late(long number __attribute__((unused)))
 
 /*
  * Takes two FIFOs. Writes its pid and its first thread's tid to one, and works
- * once the other is opened. Only the thread of work_9 starts after that.
+ * while the other is open. Only the thread of work_9 starts after that. The
+ * rest stay until they are killed, since perf would stop with them.
  */
 static void mode_attach(void)
 {
-	int ids = must(open(arguments[0], O_WRONLY));
+	int ids = must(open(arguments[0], O_WRONLY)), working;
 
 	pthread_barrier_init(&gate, NULL, MAX_THREADS + 1);
 	start_threads(MAX_THREADS, wait_and_migrate);
 	pthread_barrier_wait(&gate);
 	dprintf(ids, "%d %d\n", getpid(), first_tid);
 
-	must(open(arguments[1], O_WRONLY));
+	working = must(open(arguments[1], O_WRONLY));
 	pthread_barrier_wait(&gate);
-	join_threads();
+	pthread_barrier_wait(&gate);
 	start_threads(1, work_late);
 	join_threads();
+	close(working);
+	pause();
 }
 
 static void alternate(long number, unsigned long length, int from, int to)

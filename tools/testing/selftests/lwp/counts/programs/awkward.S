@@ -2,6 +2,8 @@
 /* What an emulator treats apart: long blocks, atomics, far transfers, changing code. */
 #include "freestanding.h"
 
+	/* QEMU's 32-bit far call drops the upper half of the stack pointer. */
+	mov	$stack + PAGE, %esp
 	sys	__NR_mprotect, $patched, $PAGE, $PROT_RWX
 
 	repeat	5
@@ -41,3 +43,5 @@ patched:
 words:	.skip	16
 far_pointer:
 	.long	far_leaf, 0
+
+	.lcomm	stack, PAGE
