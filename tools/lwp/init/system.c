@@ -28,7 +28,8 @@ static const struct {
 } settings[] = {
 	{ "kernel/perf_event_paranoid",		"-1" },
 	{ "kernel/kptr_restrict",		"0" },
-	{ "kernel/perf_event_mlock_kb",		"1048576" },
+	/* perf record takes this for the size of its buffers. */
+	{ "kernel/perf_event_mlock_kb",		"4100" },
 	/* In this order: the rate is locked once throttling is off. */
 	{ "kernel/perf_event_max_sample_rate",	"1000000000" },
 	{ "kernel/perf_cpu_time_max_percent",	"0" },

@@ -118,6 +118,8 @@ static void note_limits(struct job *job)
 
 	for (int resource = 0; resource < RLIM_NLIMITS; resource++)
 		MUST(getrlimit(resource, &job->limits[resource]));
+	/* Profiles count against it, and the guest cannot lock the host's memory. */
+	job->limits[RLIMIT_MEMLOCK] = (struct rlimit){ RLIM_INFINITY, RLIM_INFINITY };
 	/* It decides where libraries are mapped. */
 	if (job->reproducible)
 		job->limits[RLIMIT_STACK] = (struct rlimit){ DEFAULT_STACK_LIMIT, RLIM_INFINITY };
