@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Why the lwp PMU refused an event. The kernel gives only an errno, so the
+ * cause is worked out again from the attr and the PMU's capabilities. Each
+ * explain_*() returns the length of its message, or 0 if it finds no fault.
+ */
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <linux/kernel.h>
+
+#include "../debug.h"
+#include "../evsel.h"
+#include "../pmu.h"
+#include "../pmus.h"
+#include "../target.h"
+#include "decoder.h"
+#include "lwp.h"
+#include "terms.h"
+
+#define LWP_LIVE_STATE								\
+	(PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_REGS_INTR |	\
+	 PERF_SAMPLE_STACK_USER | PERF_SAMPLE_READ | PERF_SAMPLE_AUX)
+
+#define TRY_FULL	"or use a processor that has it, such as 'lwp-run --cpu full'."
+#define NO_SUCH_EVENT	"this processor's LWP has no %s event. Choose one from 'perf list lwp', " \
+			TRY_FULL
+#define NO_IP_FILTER	"this processor's LWP has no IP filtering, so a filtered count would not " \
+			"be exact. Filter samples with 'perf record', " TRY_FULL
+
+#define say(...)	scnprintf(msg, size, __VA_ARGS__)
+
+static u8 event_id(const struct perf_event_attr *attr)
+{
+	return LWP_TERM_GET(event, attr->config);
+}
+
+static bool part_has_event(const char *name)
+{
+	struct perf_pmu *pmu = perf_pmus__find(LWP_PMU_NAME);
+
+	return pmu && perf_pmu__have_event(pmu, name);
+}
+
+static int explain_scope(const struct perf_event_attr *attr, struct target *target,
+			 char *msg, size_t size)
+{
+	if (target__has_cpu(target))
+		return say("LWP follows tasks and cannot watch whole CPUs (-a, -C, or no command). "
+			   "Name a command, or a process with -p, or use a core event such as "
+			   "instructions.");
+	if (attr->exclude_user)
+		return say("LWP sees only user mode, so a kernel-only event would count nothing. "
+			   "Drop the 'k' modifier, or use a core event such as instructions:k.");
+	if (attr->exclude_host)
+		return say("LWP does not see into virtual machines. Drop the 'G' modifier.");
+	return 0;
+}
+
+static int explain_terms(const struct perf_event_attr *attr, char *msg, size_t size)
+{
+	const char *name = lwp_record__name(event_id(attr));
+
+	if (!name && event_id(attr) != LWP_EVENT_THRESHOLD)
+		return say("LWP has no event with id %u. Choose one from 'perf list lwp'.",
+			   event_id(attr));
+	if (name && !part_has_event(name))
+		return say(NO_SUCH_EVENT, name);
+
+	for (const struct lwp_term *term = lwp_terms; term->name; term++) {
+		if (!(attr->config & term->mask))
+			continue;
+		if (term->event && term->event != event_id(attr))
+			return say("the %s term is only for lwp/%s/. Drop it, or use that event.",
+				   term->name, lwp_record__name(term->event));
+		if (term->cap && !lwp__read_cap(term->cap))
+			return say("the %s term needs the %s capability, which this processor's LWP "
+				   "lacks. Drop the term, " TRY_FULL, term->name, term->cap);
+	}
+	if (LWP_TERM_GET(random, attr->config) && event_id(attr) == LWP_EVENT_MARKER)
+		return say("markers have no counter to randomize. Drop the random term.");
+	return 0;
+}
+
+static int explain_range(const struct perf_event_attr *attr, char *msg, size_t size)
+{
+	bool data_range = LWP_TERM_GET(data_range, attr->config);
+	bool has_range = attr->config1 || attr->config2;
+
+	if (attr->config1 > attr->config2)
+		return say("ip_base is above ip_limit. Give both, the lower address as ip_base.");
+	if (data_range && !has_range)
+		return say("data_range has no range to apply. Add ip_base and ip_limit.");
+	if (attr->sample_period || event_id(attr) == LWP_EVENT_MARKER)
+		return 0;
+
+	if (data_range)
+		return say("data_range selects among samples and cannot give an exact count. "
+			   "Use 'perf record'.");
+	if (has_range && !lwp__read_cap("ip_filtering"))
+		return say(NO_IP_FILTER);
+	if (LWP_TERM_GET(ldlat, attr->config) % LWP_FILTER_LATENCY_UNIT)
+		return say("LWP counts by latency only in steps of %d cycles. Round ldlat to a "
+			   "multiple of that, or use 'perf record'.", LWP_FILTER_LATENCY_UNIT);
+	return 0;
+}
+
+static u64 min_period(const struct perf_event_attr *attr)
+{
+	u64 step = 1ULL << LWP_TERM_GET(random, attr->config);
+	u64 interval = 0;
+
+	if (event_id(attr) != LWP_EVENT_VALUE && event_id(attr) != LWP_EVENT_MARKER)
+		interval = (lwp__read_cap("min_period") ?: 1) - 1;
+
+	/* Random bits replace the low ones, so the minimum must hold without them. */
+	return (step > 1 ? roundup(interval ?: 1, step) : interval) + 1;
+}
+
+static int explain_period(const struct perf_event_attr *attr, char *msg, size_t size)
+{
+	u64 long_period = LWP_TERM_GET(long_period, attr->config);
+	u64 period = attr->sample_period;
+
+	if (!period && (long_period || LWP_TERM_GET(aux, attr->config)))
+		return say("the %s term is for sampling. Drop it, or use 'perf record'.",
+			   long_period ? "long_period" : "aux");
+	if (!period || attr->freq)
+		return 0;
+
+	if (period < min_period(attr))
+		return say("period %" PRIu64 " is below this processor's minimum%s. "
+			   "Use a period of at least %" PRIu64 ".", period,
+			   LWP_TERM_GET(random, attr->config) ? " with that many random bits" : "",
+			   min_period(attr));
+	if (long_period && period > long_period)
+		return say("long_period is shorter than the period. Make it at least %" PRIu64 ".",
+			   period);
+	return 0;
+}
+
+static int explain_samples(const struct perf_event_attr *attr, char *msg, size_t size)
+{
+	if (LWP_TERM_GET(aux, attr->config) && (attr->sample_type & LWP_LIVE_STATE))
+		return say("aux records have no call chains, registers, stack or counter values. "
+			   "Drop the aux term, or the option that asks for them.");
+
+	if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK) {
+		if (event_id(attr) != LWP_EVENT_BRANCH_RETIRED)
+			return say("only lwp/branch_retired/ records branches. Use that event, or "
+				   "drop -b, -j and --call-graph lbr.");
+		return say("LWP records user-mode branches of the kinds any, any_call, any_ret, "
+			   "call, cond, ind_call and ind_jmp. Choose among those with -j.");
+	}
+	if (attr->precise_ip > 2)
+		return say("LWP may record a later instruction than the one that was due. "
+			   "Use at most the 'pp' modifier.");
+	return 0;
+}
+
+static int explain_group(struct evsel *evsel, char *msg, size_t size)
+{
+	if (evsel__is_group_leader(evsel))
+		return 0;
+
+	return say("a thread has one LWP control block, and this group does not fit in it. "
+		   "Give its lwp events the same range and random term, and those of one kind "
+		   "the same filters and periods that divide each other; or do not group them.");
+}
+
+static int explain(struct evsel *evsel, struct target *target, int err, char *msg, size_t size)
+{
+	const struct perf_event_attr *attr = &evsel->core.attr;
+
+	/* The kernel checks permission first, but more of it would not help here. */
+	if (err == EACCES)
+		return explain_scope(attr, target, msg, size);
+	if (err != EINVAL && err != EOPNOTSUPP)
+		return 0;
+
+	return explain_scope(attr, target, msg, size) ?:
+	       explain_terms(attr, msg, size) ?:
+	       explain_range(attr, msg, size) ?:
+	       explain_period(attr, msg, size) ?:
+	       (err == EINVAL ? explain_group(evsel, msg, size) : explain_samples(attr, msg, size));
+}
+
+int lwp__open_strerror(struct evsel *evsel, struct target *target, int err, char *msg, size_t size)
+{
+	char cause[BUFSIZ];
+
+	if (!evsel__is_lwp(evsel) || !explain(evsel, target, err, cause, sizeof(cause)))
+		return 0;
+
+	return say("%s: %s", evsel__name(evsel), cause);
+}
+
+/* For perf stat, which goes on without the event. Leaves errno alone. */
+void lwp__explain_open(struct evsel *evsel, struct target *target, int err)
+{
+	int saved_errno = errno;
+	char msg[BUFSIZ];
+
+	if (lwp__open_strerror(evsel, target, err, msg, sizeof(msg)))
+		pr_err("%s\n", msg);
+	errno = saved_errno;
+}
+
+/* Returns whether it has said why the kernel refused the event's --filter. */
+bool lwp__explain_filter(struct evsel *evsel, int err)
+{
+	const struct perf_event_attr *attr = &evsel->core.attr;
+	const char *cause;
+
+	if (!evsel__is_lwp(evsel) || !evsel->filter || (err != EINVAL && err != EOPNOTSUPP))
+		return false;
+
+	if (attr->config1 || attr->config2)
+		cause = "an event has one range. Use either --filter or ip_base and ip_limit.";
+	else if (err == EOPNOTSUPP && !attr->sample_period && !lwp__read_cap("ip_filtering") &&
+		 event_id(attr) != LWP_EVENT_MARKER)
+		cause = NO_IP_FILTER;
+	else
+		cause = "LWP takes one filter, on user code. Write it as 'filter FUNCTION @ FILE'.";
+
+	pr_err("%s: %s\n", evsel__name(evsel), cause);
+	return true;
+}
+
+void lwp__explain_parse(const char *events)
+{
+	if (!strcasestr(events, LWP_PMU_NAME "/"))
+		return;
+
+	if (!perf_pmus__find(LWP_PMU_NAME)) {
+		pr_err("\nThis machine has no LWP, or its kernel has no driver for it. "
+		       "Put 'lwp-run' before the command to run it on an LWP processor.\n\n");
+		return;
+	}
+	for (unsigned int id = 1; id <= LWP_NR_COUNTERS; id++) {
+		const char *name = lwp_record__name(id);
+
+		if (strcasestr(events, name) && !part_has_event(name))
+			pr_err("\nlwp/%s/: " NO_SUCH_EVENT "\n\n", name, name);
+	}
+}
