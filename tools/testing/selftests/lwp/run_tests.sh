@@ -39,7 +39,7 @@ done | awk '
 	/^ok / { passed++ }
 	/^not ok / { failures = failures $0 "\n"; failed++ }
 	END {
-		printf "\n%s%d passed, %d failed", failures, passed, failed
+		printf "\n%s%s%d passed, %d failed", failed ? "# Failures:\n" : "", failures, passed, failed
 		print skipped ? ", " skipped " skipped" : ""
 		exit failed || !passed
 	}'
