@@ -51,7 +51,8 @@ liblwp: ## build only liblwp, which needs neither Linux nor QEMU
 collect: build/src/linux.fetched ## build only lwp-collect
 	@$(MAKE) -sC tools/lwp/collect O=$(CURDIR)/build
 
-collect demo selftests: liblwp
+collect demo: liblwp
+selftests: collect
 ifneq ($(filter-out liblwp,$(or $(MAKECMDGOALS),all)),)
 liblwp: packages
 endif
