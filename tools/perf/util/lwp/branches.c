@@ -235,7 +235,6 @@ static int add_event(struct lwp_trace *trace, u64 period, u64 sample_type, struc
 				  PERF_SAMPLE_IP | PERF_SAMPLE_PERIOD | sample_type,
 		.read_format	= source->core.attr.read_format,
 		.sample_id_all	= source->core.attr.sample_id_all,
-		.exclude_guest	= source->core.attr.exclude_guest,
 		.exclude_kernel	= 1,
 		.exclude_hv	= 1,
 	};

@@ -17,12 +17,12 @@ static const struct {
 	const char	*desc;
 } lwp_events[] = {
 	{ "insn_retired",	"Instructions that a task retired in user mode" },
-	{ "branch_retired",	"Branches retired, taken or not, with their next address" },
-	{ "dcache_miss",	"Loads that missed the data cache, with address, latency and source" },
+	{ "branch_retired",	"Taken and untaken branches that a task retired in user mode" },
+	{ "dcache_miss",	"Loads that missed the first-level data cache" },
 	{ "cpu_clocks",		"Core clock cycles in user mode" },
 	{ "ref_clocks",		"Reference clock cycles in user mode" },
-	{ "value",		"LWPVAL instructions, with their operands" },
-	{ "marker",		"LWPINS instructions, with their operands" },
+	{ "value",		"LWPVAL instructions and their operands" },
+	{ "marker",		"LWPINS instructions and their operands" },
 	{ "threshold",		"Times that a program's own LWP ring reached its threshold" },
 };
 
@@ -34,8 +34,8 @@ static const struct {
 	TERM(_name, _desc, .event = LWP_EVENT_DCACHE_MISS, .cap = _cap, __VA_ARGS__)
 
 const struct lwp_term lwp_terms[] = {
-	TERM(event, "The event by its id, in place of its name", .value = "=ID"),
-	TERM(aux, "Record raw LWP records in the AUX area, and decode them later"),
+	TERM(event, "The event by its id in place of its name", .value = "=ID"),
+	TERM(aux, "Record raw LWP records in the AUX area and decode them later"),
 	TERM(random, "Randomize this many low bits of each period", .value = "=BITS"),
 	TERM(long_period, "Lengthen the period in progress to this after each LWP interrupt",
 	     .value = "=PERIOD"),
