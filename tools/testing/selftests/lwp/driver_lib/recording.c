@@ -1,9 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <asm/lwp.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 
 #include "check.h"
 #include "recording.h"
+
+static void map_aux_area(struct recording *recording)
+{
+	struct perf_event_mmap_page *buffer = recording->buffer;
+
+	buffer->aux_offset = buffer->data_offset + buffer->data_size;
+	buffer->aux_size = buffer->data_size;
+	recording->aux = must(mmap(NULL, buffer->aux_size, PROT_READ | PROT_WRITE, MAP_SHARED,
+				   recording->fd, buffer->aux_offset));
+}
 
 struct recording *record_with(struct perf_event_attr attr, pid_t pid, int cpu, size_t pages)
 {
@@ -14,6 +25,8 @@ struct recording *record_with(struct perf_event_attr attr, pid_t pid, int cpu, s
 	recording->fd = must(try_open(attr, pid, cpu, -1));
 	recording->buffer = must(mmap(NULL, (pages + 1) * getpagesize(), PROT_READ | PROT_WRITE,
 				      MAP_SHARED, recording->fd, 0));
+	if (attr.type >= PERF_TYPE_MAX && LWP_TERM_GET(aux, attr.config))
+		map_aux_area(recording);
 	return recording;
 }
 
@@ -24,6 +37,8 @@ struct recording *record(struct perf_event_attr attr, pid_t pid)
 
 void end_recording(struct recording *recording)
 {
+	if (recording->aux)
+		must(munmap(recording->aux, recording->buffer->aux_size));
 	must(munmap(recording->buffer,
 		    recording->buffer->data_offset + recording->buffer->data_size));
 	close(recording->fd);
@@ -93,19 +108,24 @@ static const char *parse_arrays(const char *next, const struct perf_event_attr *
 	return next;
 }
 
-static void add_sample(struct recording *recording, const struct perf_event_header *header)
+static struct sample *new_sample(struct recording *recording)
 {
-	const char *next = (const char *)(header + 1);
-	u64 type = recording->attr.sample_type;
 	size_t nr = recording->nr_samples++;
-	struct sample *sample;
 
 	if (powerof2(nr))
-		recording->samples = reallocarray(recording->samples, 2 * nr + 1, sizeof(*sample));
+		recording->samples = reallocarray(recording->samples, 2 * nr + 1,
+						  sizeof(struct sample));
 	expect(recording->samples);
-	sample = &recording->samples[nr];
-	*sample = (struct sample) { .misc = header->misc };
+	return memset(&recording->samples[nr], 0, sizeof(struct sample));
+}
 
+static void add_sample(struct recording *recording, const struct perf_event_header *header)
+{
+	struct sample *sample = new_sample(recording);
+	const char *next = (const char *)(header + 1);
+	u64 type = recording->attr.sample_type;
+
+	sample->misc = header->misc;
 	next = parse_scalars(next, type, sample);
 	next = parse_arrays(next, &recording->attr, sample);
 	if (type & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT))
@@ -133,14 +153,47 @@ static void add_record(struct recording *recording, const struct perf_event_head
 		recording->exit_counts[index] = words[1];
 }
 
+static void copy_wrapped(void *to, size_t size, const char *area, size_t area_size, u64 position)
+{
+	size_t start = position % area_size, before_wrap = MIN(size, area_size - start);
+
+	memcpy(to, area + start, before_wrap);
+	memcpy((char *)to + before_wrap, area, size - before_wrap);
+}
+
 static void copy_out(const struct perf_event_mmap_page *buffer, void *to, size_t size)
 {
-	const char *data = (const char *)buffer + buffer->data_offset;
-	size_t start = buffer->data_tail % buffer->data_size;
-	size_t before_wrap = MIN(size, buffer->data_size - start);
+	copy_wrapped(to, size, (const char *)buffer + buffer->data_offset, buffer->data_size,
+		     buffer->data_tail);
+}
 
-	memcpy(to, data + start, before_wrap);
-	memcpy((char *)to + before_wrap, data, size - before_wrap);
+static void take_aux(struct recording *recording, void *to, size_t size)
+{
+	struct perf_event_mmap_page *buffer = recording->buffer;
+
+	copy_wrapped(to, size, recording->aux, buffer->aux_size, buffer->aux_tail);
+	__atomic_store_n(&buffer->aux_tail, buffer->aux_tail + size, __ATOMIC_RELEASE);
+}
+
+static void collect_frames(struct recording *recording)
+{
+	u64 head = __atomic_load_n(&recording->buffer->aux_head, __ATOMIC_ACQUIRE);
+	struct lwp_record record;
+	struct lwp_frame frame;
+
+	while (recording->buffer->aux_tail < head) {
+		take_aux(recording, &frame, sizeof(frame));
+		expect_eq(frame.magic, LWP_FRAME_MAGIC);
+		recording->lost += frame.lost;
+		while (frame.nr_records--) {
+			take_aux(recording, &record, sizeof(record));
+			*new_sample(recording) = (struct sample) {
+				.ip = record.ip, .period = frame.period, .id = frame.id,
+				.pid = frame.pid, .tid = frame.tid, .cpu = frame.cpu,
+			};
+		}
+	}
+	expect_eq(recording->buffer->aux_tail, head);
 }
 
 void collect(struct recording *recording)
@@ -157,4 +210,6 @@ void collect(struct recording *recording)
 				 __ATOMIC_RELEASE);
 		add_record(recording, copy);
 	}
+	if (recording->aux)
+		collect_frames(recording);
 }

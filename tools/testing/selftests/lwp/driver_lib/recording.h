@@ -25,6 +25,7 @@ struct recording {
 	int fd;
 	struct perf_event_attr attr;
 	struct perf_event_mmap_page *buffer;
+	char *aux;				/* if the event has that term */
 	struct sample *samples;
 	size_t nr_samples;
 	u64 lost;				/* by either kind of lost record */

@@ -155,6 +155,9 @@ CASE(equal_children_weigh_the_same_in_frequency_mode)
 	control(recording->fd, DISABLE, 0);
 	collect(recording);
 
+	/* No child starts with a flood of samples: there is about one a millisecond. */
+	expect_between(recording->nr_samples + read_event(recording->fd).lost, ARRAY_SIZE(pids),
+		       3 * read_event(recording->fd).running / 1000000 + 10 * ARRAY_SIZE(pids));
 	for_each_sample(sample, recording)
 		longest = MAX(longest, sample->period);
 	for (size_t i = 0; i < ARRAY_SIZE(pids); i++) {

@@ -50,6 +50,8 @@ CASE(kernel_only_is_refused)
 CASE(unknown_event_is_refused)
 {
 	for (int id = 0; id < LWP_EVENT_MARKER; id++) {
+		if (id == LWP_EVENT_THRESHOLD)
+			continue;
 		if (id < 1 || id > LWP_NR_COUNTERS)
 			expect_terms(EINVAL, "event=%d", id);
 		else

@@ -62,6 +62,16 @@ CASE(records_are_drained_in_batches)
 	expect_true_periods(recording, 200000);
 }
 
+CASE(aux_area_gets_the_same_samples)
+{
+	struct recording *recording =
+		profile_of(lwp_attr("insn_retired,aux,period=%d", PERIOD), work_a, 200000);
+
+	expect_eq(recording->nr_records[PERF_RECORD_SAMPLE], 0);
+	expect_complete(recording);
+	expect_true_periods(recording, 200000);
+}
+
 CASE(event_on_one_cpu_sees_only_that_cpu)
 {
 	struct recording *recording = record_with(sampling_attr(), 0, 1, DEFAULT_BUFFER_PAGES);

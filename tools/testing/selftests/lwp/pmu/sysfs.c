@@ -56,6 +56,7 @@ CASE(sysfs_formats_are_those_of_the_header)
 {
 	expect_term(event);
 	expect_term(ip_invert);
+	expect_term(aux);
 	expect_term(random);
 	expect_term(no_cond);
 	expect_term(no_indirect);

@@ -101,6 +101,8 @@ static struct perf_event_attr any_lwp_attr(void)
 		attr.freq = one_in(5);
 		attr.sample_period = attr.freq ? any_size(20) : any_period();
 	}
+	if (attr.sample_period && one_in(6))
+		attr.config |= LWP_TERM_MASK(aux);
 	while (one_in(3))
 		attr.config |= some_of(term_masks[below(nr_terms)], below(3));
 	if (one_in(8)) {

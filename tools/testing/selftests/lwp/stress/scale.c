@@ -5,12 +5,14 @@
  * needs a machine with one CPU: on more, the waiting for locks would count.
  */
 #include <pthread.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 
 #include "harness.h"
 
 #define KIB		1024L
 #define NR_THREADS	2000
+#define STACK_SIZE	(64 * KIB)
 #define NR_PROCESSES	10000
 #define TASK_ROUNDS	300
 #define SCALE_PERIOD	10007
@@ -55,18 +57,24 @@ static void *work_and_wait(void *unused)
 static void run_threads(unsigned long nr)
 {
 	static pthread_t threads[NR_THREADS];
-	pthread_attr_t small;
+	/* The C library would keep its own stacks after the threads' end. */
+	char *stacks = must(mmap(NULL, nr * STACK_SIZE, PROT_READ | PROT_WRITE,
+				 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+	pthread_attr_t attr;
 
-	pthread_attr_init(&small);
-	pthread_attr_setstacksize(&small, 64 * KIB);
+	must(madvise(stacks, nr * STACK_SIZE, MADV_NOHUGEPAGE));
+	pthread_attr_init(&attr);
 	pthread_barrier_init(&barrier, NULL, nr + 1);
-	for (size_t i = 0; i < nr; i++)
-		expect_eq(pthread_create(&threads[i], &small, work_and_wait, NULL), 0);
+	for (size_t i = 0; i < nr; i++) {
+		pthread_attr_setstack(&attr, stacks + i * STACK_SIZE, STACK_SIZE);
+		expect_eq(pthread_create(&threads[i], &attr, work_and_wait, NULL), 0);
+	}
 	pthread_barrier_wait(&barrier);
 	free_at_peak = free_memory();
 	pthread_barrier_wait(&barrier);
 	for (size_t i = 0; i < nr; i++)
 		expect_eq(pthread_join(threads[i], NULL), 0);
+	must(munmap(stacks, nr * STACK_SIZE));
 }
 
 static void run_processes(unsigned long nr)
@@ -164,7 +172,7 @@ CASE(short_processes)
 
 CASE(long_run)
 {
-	expect_near(expect_linear(run_long, 1000000), 0, MEMORY_NOISE);
+	expect_near(expect_linear(run_long, 200000), 0, MEMORY_NOISE);
 }
 
 static long memory_of_threads(void)

@@ -43,6 +43,8 @@ static struct perf_event_attr any_decent_attr(void)
 	attr.sample_type |= any_of(extras);
 	if (attr.sample_type & PERF_SAMPLE_CALLCHAIN)
 		attr.sample_period *= 8;
+	else if (one_in(4))
+		attr.config |= LWP_TERM_MASK(aux);
 	attr.disabled = 0;
 	attr.inherit = one_in(2);
 	return attr;
@@ -95,7 +97,7 @@ static u64 audit(struct recording *recording, u64 nr_tasks)
 	collect(recording);
 	accounted = (recording->nr_samples + reading.lost) * period;
 	if (accounted > reading.count || accounted + unfinished < reading.count)
-		fail("event %llu, period %lu, %lu tasks: %zu delivered + %lu lost, but a count of %lu",
+		fail("config %#llx, period %lu, %lu tasks: %zu delivered + %lu lost, but a count of %lu",
 		     recording->attr.config, period, nr_tasks, recording->nr_samples, reading.lost,
 		     reading.count);
 
