@@ -51,8 +51,8 @@ CASE(unknown_event_is_refused)
 {
 	for (int id = 0; id < LWP_EVENT_MARKER; id++) {
 		if (id == LWP_EVENT_THRESHOLD)
-			continue;
-		if (id < 1 || id > LWP_NR_COUNTERS)
+			expect_terms(0, "event=%d", id);
+		else if (id < 1 || id > LWP_NR_COUNTERS)
 			expect_terms(EINVAL, "event=%d", id);
 		else
 			expect_terms(has_event(event_names[id]) ? 0 : EOPNOTSUPP, "event=%d", id);

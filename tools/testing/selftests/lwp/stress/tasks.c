@@ -185,7 +185,6 @@ void live_decently(struct tally *shared)
 		signal(caught[i], work_in_handler);
 
 	tally = shared;
-	tally->tasks++;
 	live();
 	die();
 }

@@ -121,6 +121,7 @@ void accountant(void)
 
 	tally = must(mmap(NULL, sizeof(*tally), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
 			  -1, 0));
+	tally->tasks = 1;
 	pid = spawn(be_profiled, any_bits());
 	for (int i = 0; i < nr_events; i++)
 		recordings[i] = record_with(attr, pid, attr.inherit ? i : -1, 1 << below(7));
