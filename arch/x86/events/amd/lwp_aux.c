@@ -91,7 +91,7 @@ void lwp_aux_end(void)
 
 static bool lwp_aux_begin(struct lwp_aux_writer *writer, struct perf_event *event)
 {
-	if (writer->area && writer->handle.rb == rcu_access_pointer(lwp_owner(event)->rb))
+	if (writer->area && writer->handle.rb == READ_ONCE(lwp_owner(event)->rb))
 		return true;
 
 	lwp_aux_end();

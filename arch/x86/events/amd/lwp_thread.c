@@ -387,11 +387,11 @@ void lwp_thread_put(struct lwp_thread *thread)
 {
 	struct task_struct *task = thread->task;
 
-	if (!refcount_dec_and_lock(&thread->refs, &task->alloc_lock))
-		return;
-
-	WRITE_ONCE(task->thread.lwp_thread, NULL);
-	task_unlock(task);
+	scoped_guard(spinlock, &task->alloc_lock) {
+		if (!refcount_dec_and_test(&thread->refs))
+			return;
+		WRITE_ONCE(task->thread.lwp_thread, NULL);
+	}
 
 	lwp_ring_put(thread->ring);
 	kfree(thread);
