@@ -230,13 +230,13 @@ static uint32_t count_unread(const struct lwp_segment *segment, bool survey)
 	uint32_t used = slots_in_use(segment, limit, survey);
 	const unsigned char *last;
 
-	if (published < limit && published >= used)
+	if (published < limit && published + (segment->info.state == LWP_EXITED) >= used)
 		return published;
 	if (!used)
 		return 0;
 
 	last = segment_slot(view, segment->position + used - 1);
-	if (segment->info.state == LWP_CUT_OFF && used < limit &&
+	if (segment->info.state != LWP_RUNNING && used < limit &&
 	    !(last[SEGMENT_DROPPED_BYTE] & SEGMENT_DROPPED))
 		return used;
 	return used - 1;

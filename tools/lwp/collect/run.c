@@ -63,7 +63,6 @@ static void set_variable(const char *name, char *value)
 	free(value);
 }
 
-/* At the end, since a sanitizer's library insists on being first. */
 static void extend_variable(const char *name, const char *item)
 {
 	const char *list = getenv(name) ?: "";
@@ -92,6 +91,8 @@ static void choose_preload(void)
 	} else {
 		extend_variable("LD_PRELOAD", path);
 	}
+	/* Or a program built with that sanitizer would refuse to start. */
+	extend_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
 	free(path);
 	free(place);
 	free(self);
