@@ -167,11 +167,11 @@ void __lwp_resume(void)
 }
 
 /* objtool does not know XOP, and takes this for a POP. */
-static noinline void __init llwpcb(struct lwp_cb *cb)
+static noinline void __init lwp_load_cb(struct lwp_cb *cb)
 {
 	asm volatile("llwpcb %0" : : "r" (cb) : "memory");
 }
-STACK_FRAME_NON_STANDARD(llwpcb);
+STACK_FRAME_NON_STANDARD(lwp_load_cb);
 
 /*
  * CPUID does not give the minimum interval, but LLWPCB raises a smaller one to
@@ -193,7 +193,7 @@ static int __init lwp_probe(void)
 	cb->ring = (unsigned long)ring;
 
 	scoped_guard(irqsave) {
-		llwpcb(cb);
+		lwp_load_cb(cb);
 		lwp_save(&state);
 		lwp_stop();
 	}

@@ -86,6 +86,18 @@ void lwp_period_lengthen(struct lwp_event *le)
 		lwp_period_resize(&le->period, le->config.long_period - le->period.running);
 }
 
+/* A thread has a say as far as it did the work: a parent that only forks has next to none. */
+static void lwp_update_seed(struct lwp_event *le, u64 occurrences)
+{
+	struct lwp_event *root = lwp_root_event(le);
+	u64 seed = max(READ_ONCE(root->seed), 1);
+	u64 length = le->period.length;
+
+	if (length < seed && occurrences < seed)
+		length = seed - mul_u64_u64_div_u64(seed - length, occurrences, seed);
+	WRITE_ONCE(root->seed, length);
+}
+
 /*
  * The core retunes group leaders at the tick and other events at each overflow,
  * which a drain does not have. So the period comes from the measured rate here.
@@ -103,7 +115,7 @@ void lwp_period_retune(struct lwp_event *le, u64 occurrences, u64 ns)
 
 	rate = mul_u64_u64_div_u64(period->rate_count, NSEC_PER_SEC, period->rate_ns);
 	period->length = lwp_true_period(&le->config, rate / le->event->attr.sample_freq);
-	WRITE_ONCE(lwp_root_event(le)->seed, period->length);
+	lwp_update_seed(le, occurrences);
 
 	if (period->rate_ns > LWP_RATE_WINDOW_NS) {
 		period->rate_count /= 2;

@@ -13,11 +13,16 @@
 #include "lwp.h"
 
 #define for_each_counter(id, setup) \
-	for (id = 1; id <= LWP_NR_COUNTERS; id++) \
-		if ((setup)->cb.flags & LWP_FEATURE_EVENT(id))
+	for (id = 0; (id = lwp_next_counter(setup, id)) <= LWP_NR_COUNTERS;)
 
 #define for_each_fed_event(le, source) \
 	for (le = (source)->events; le; le = le->next)
+
+/* The first event id above @id that is turned on, or one that has no counter. */
+static unsigned int lwp_next_counter(const struct lwp_setup *setup, unsigned int id)
+{
+	return __ffs((setup->cb.flags | BIT(LWP_NR_COUNTERS + 1)) & GENMASK(31, id + 1));
+}
 
 static struct lwp_cb *lwp_ring_cb(const struct lwp_ring *ring)
 {
