@@ -1,0 +1,308 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The bytes here are spelled out from AMD's manual and from the description of
+ * struct lwp_frame, so that they do not depend on the decoder's structures.
+ */
+
+#include <stdlib.h>
+#include <linux/kernel.h>
+
+#include "debug.h"
+#include "lwp-invariants.h"
+#include "tests.h"
+
+#define CHECK(condition)	TEST_ASSERT_VAL(#condition, condition)
+
+#define LE16(value)	((value) & 0xff), ((value) >> 8 & 0xff)
+#define LE32(value)	LE16(value), LE16((value) >> 16)
+#define LE64(value)	LE32((u64)(value)), LE32((u64)(value) >> 32)
+
+#define FRAME(version, nr_records)						\
+	0x00, 'L', 'W', 'P', version, /*flags=*/0x01, /*epoch=*/LE16(0x0102),	\
+	LE32(nr_records), /*lost=*/LE32(0x03040506),				\
+	/*id=*/LE64(0x1112131415161718), /*period=*/LE64(0x2122232425262728),	\
+	/*cpu=*/LE32(3), /*pid=*/LE32(0x010203), /*tid=*/LE32(0x010204),	\
+	/*max_age=*/LE32(1000), /*time=*/LE64(5000000000), /*timestamp=*/LE64(70000)
+
+#define RECORD(id, flags, data1, ip, data2, timestamp)				\
+	id, /*core=*/0x07, LE16(flags), LE32(data1), LE64(ip), LE64(data2), LE64(timestamp)
+
+#define INSN(ip)	RECORD(2, 0, 0, ip, 0, 0)
+#define ZEROS		LE64(0), LE64(0), LE64(0), LE64(0)
+
+#define MAX_PIECES	64
+
+struct pieces {
+	size_t			nr;
+	struct lwp_piece	at[MAX_PIECES];
+};
+
+static void decode(struct pieces *pieces, const u8 *bytes, size_t size)
+{
+	struct lwp_decoder decoder;
+
+	lwp_decoder__init(&decoder, bytes, size);
+	for (pieces->nr = 0; pieces->nr < MAX_PIECES; pieces->nr++) {
+		if (!lwp_decoder__next(&decoder, &pieces->at[pieces->nr]))
+			break;
+	}
+}
+
+static bool is_frame(const struct lwp_piece *piece, size_t offset, u32 nr_records)
+{
+	return piece->kind == LWP_PIECE_FRAME && piece->offset == offset &&
+	       piece->nr_records == nr_records;
+}
+
+static bool is_stray(const struct lwp_piece *piece, size_t offset, size_t size)
+{
+	return piece->kind == LWP_PIECE_STRAY && piece->offset == offset && piece->size == size;
+}
+
+static int test__frame(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
+{
+	/* The first byte is there to misalign the rest. */
+	static const u8 bytes[] __aligned(8) = { 0xff, FRAME(1, 0), FRAME(1, 1), INSN(1) };
+	const struct lwp_frame *frame;
+	struct pieces pieces;
+
+	decode(&pieces, bytes + 1, sizeof(bytes) - 1);
+	CHECK(pieces.nr == 2 && is_frame(&pieces.at[0], 0, 0) && is_frame(&pieces.at[1], 64, 1));
+
+	frame = &pieces.at[1].frame;
+	CHECK(frame->version == 1 && frame->flags == LWP_FRAME_TIMESTAMPS);
+	CHECK(frame->epoch == 0x0102 && frame->nr_records == 1 && frame->lost == 0x03040506);
+	CHECK(frame->id == 0x1112131415161718 && frame->period == 0x2122232425262728);
+	CHECK(frame->cpu == 3 && frame->pid == 0x010203 && frame->tid == 0x010204);
+	CHECK(frame->max_age == 1000 && frame->time == 5000000000 && frame->timestamp == 70000);
+
+	decode(&pieces, NULL, 0);
+	CHECK(pieces.nr == 0);
+	return TEST_OK;
+}
+
+static int test__records(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
+{
+	static const u8 bytes[] = {
+		/* A taken, correctly predicted branch, fused with its compare. */
+		0x03, 0x05, 0x00, 0xf0, 0x00, 0x00, 0x00, 0x00,
+		0x10, 0x32, 0x54, 0x76, 0x98, 0x7f, 0x00, 0x00,
+		0x00, 0x10, 0x40, 0x00, 0x00, 0x00, 0x00, 0x00,
+		0x05, 0x04, 0x03, 0x02, 0x01, 0x00, 0x00, 0x00,
+		/* A miss served by DRAM in 200 cycles, with its address. */
+		RECORD(4, 0x7000, 200, 0x401000, 0x7ffc00001234, 0),
+		/* LWPINS */
+		RECORD(255, 0xbeef, 0x89abcdef, 0x401008, 0xfedcba9876543210, 0),
+	};
+	struct lwp_record record;
+
+	lwp_record__read(&record, bytes, 0);
+	CHECK(record.id == LWP_EVENT_BRANCH_RETIRED && record.core == 5 && !record.data1);
+	CHECK(record.flags == (LWP_BRANCH_TAKEN | LWP_BRANCH_PREDICTED |
+			       LWP_BRANCH_PREDICTION_VALID | LWP_BRANCH_FUSED));
+	CHECK(record.ip == 0x7f9876543210 && record.data2 == 0x401000);
+	CHECK(record.timestamp == 0x0102030405);
+
+	lwp_record__read(&record, bytes, 1);
+	CHECK(record.id == LWP_EVENT_DCACHE_MISS && (record.flags & LWP_MISS_ADDRESS_VALID));
+	CHECK(record.flags >> LWP_MISS_SOURCE_SHIFT == LWP_MISS_SOURCE_DRAM);
+	CHECK(record.data1 == 200 && record.data2 == 0x7ffc00001234);
+
+	lwp_record__read(&record, bytes, 2);
+	CHECK(record.id == LWP_EVENT_MARKER && record.flags == 0xbeef);
+	CHECK(record.data1 == 0x89abcdef && record.data2 == 0xfedcba9876543210);
+	return TEST_OK;
+}
+
+static int test__ids(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
+{
+	static const char * const names[] = {
+		"value", "insn_retired", "branch_retired", "dcache_miss", "cpu_clocks", "ref_clocks"
+	};
+	static const u8 bytes[] = { FRAME(1, 3), INSN(1), RECORD(7, 0, 0, 2, 0, 0), INSN(3) };
+	struct pieces pieces;
+
+	for (u8 id = 1; id <= 6; id++)
+		CHECK(!strcmp(lwp_record__name(id), names[id - 1]));
+	for (u8 id = 7; id < 255; id++)
+		CHECK(!lwp_record__name(id));
+	CHECK(!lwp_record__name(0) && !strcmp(lwp_record__name(255), "marker"));
+
+	/* An unknown id does not cost the records behind it. */
+	decode(&pieces, bytes, sizeof(bytes));
+	CHECK(pieces.nr == 1 && is_frame(&pieces.at[0], 0, 3));
+	return TEST_OK;
+}
+
+static u64 time_of(u64 timestamp, const struct lwp_frame *frame)
+{
+	return lwp_record__time(&(struct lwp_record) { .timestamp = timestamp }, frame);
+}
+
+static int test__times(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
+{
+	struct lwp_frame frame = {
+		.flags = LWP_FRAME_TIMESTAMPS, .time = 1000000, .timestamp = 5000, .max_age = 300
+	};
+
+	/* The counter runs at 100 MHz. */
+	CHECK(time_of(5000, &frame) == 1000000);
+	CHECK(time_of(4999, &frame) == 999990);
+	CHECK(time_of(4700, &frame) == 997000);
+
+	/* Too old, and from the future. */
+	CHECK(time_of(4699, &frame) == 1000000);
+	CHECK(time_of(5001, &frame) == 1000000);
+
+	/* It may have only 40 bits. */
+	frame.timestamp = 2;
+	CHECK(time_of(0xffffffffff, &frame) == 999970);
+
+	frame.time = 20;
+	CHECK(time_of(0xffffffffff, &frame) == 20);
+
+	frame.flags = 0;
+	CHECK(time_of(1, &frame) == 20);
+	return TEST_OK;
+}
+
+static int test__damage(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
+{
+	static const u8 snapshot[] = { INSN(1), INSN(2), FRAME(1, 1), INSN(3) };
+	static const u8 too_many[] = { FRAME(1, 0xffffffff), INSN(1), FRAME(1, 1), INSN(2) };
+	static const u8 too_few[] = { FRAME(1, 1), INSN(1), INSN(2), FRAME(1, 0) };
+	static const u8 zeroed[] = { FRAME(1, 3), INSN(1), ZEROS, INSN(3), FRAME(1, 0) };
+	struct pieces pieces;
+
+	decode(&pieces, snapshot, sizeof(snapshot));
+	CHECK(pieces.nr == 2 && is_stray(&pieces.at[0], 0, 64) && is_frame(&pieces.at[1], 64, 1));
+
+	decode(&pieces, too_many, sizeof(too_many));
+	CHECK(pieces.nr == 2 && is_frame(&pieces.at[0], 0, 1) && is_frame(&pieces.at[1], 96, 1));
+
+	decode(&pieces, too_few, sizeof(too_few));
+	CHECK(pieces.nr == 3 && is_stray(&pieces.at[1], 96, 32) && is_frame(&pieces.at[2], 128, 0));
+
+	decode(&pieces, zeroed, sizeof(zeroed));
+	CHECK(pieces.nr == 3 && is_frame(&pieces.at[0], 0, 1) && is_stray(&pieces.at[1], 96, 64));
+
+	/* Cut in the frame's head, and in a record. */
+	decode(&pieces, too_few, 63);
+	CHECK(pieces.nr == 1 && is_stray(&pieces.at[0], 0, 63));
+	decode(&pieces, too_few, 95);
+	CHECK(pieces.nr == 2 && is_frame(&pieces.at[0], 0, 0) && is_stray(&pieces.at[1], 64, 31));
+	return TEST_OK;
+}
+
+static int test__versions(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
+{
+	static const u8 bytes[] = { FRAME(2, 1), INSN(1), FRAME(0, 0), FRAME(1, 0) };
+	struct pieces pieces;
+
+	decode(&pieces, bytes, sizeof(bytes));
+	CHECK(pieces.nr == 3 && is_stray(&pieces.at[1], 96, 64) && is_frame(&pieces.at[2], 160, 0));
+	CHECK(pieces.at[0].kind == LWP_PIECE_NEWER && pieces.at[0].frame.version == 2);
+	return TEST_OK;
+}
+
+#define SEED		20111012
+#define ROUNDS		20000
+#define MAX_FRAMES	8
+#define MAX_RECORDS	6
+
+/* Random frames, and where each starts. */
+struct stream {
+	u8	bytes[MAX_FRAMES * (64 + MAX_RECORDS * 32)];
+	size_t	nr_frames;
+	size_t	starts[MAX_FRAMES + 1];
+};
+
+static size_t below(size_t limit, unsigned int *seed)
+{
+	return rand_r(seed) % limit;
+}
+
+static size_t make_stream(struct stream *stream, unsigned int *seed)
+{
+	size_t at = 0;
+
+	stream->nr_frames = 1 + below(MAX_FRAMES, seed);
+	for (size_t i = 0; i < stream->nr_frames; i++) {
+		u32 nr = below(MAX_RECORDS + 1, seed);
+		const u8 head[] = { FRAME(1, nr) };
+
+		stream->starts[i] = at;
+		memcpy(stream->bytes + at, head, sizeof(head));
+		at += sizeof(head);
+		for (size_t end = at + nr * 32; at < end; at++)
+			stream->bytes[at] = at % 32 ? below(256, seed) : 1 + below(255, seed);
+	}
+	stream->starts[stream->nr_frames] = at;
+	return at;
+}
+
+/* Every frame that lies within [first, end) and clear of [hole, hole_end) is found whole. */
+static bool survivors_are_found(const struct stream *stream, size_t first, size_t end,
+				size_t hole, size_t hole_end)
+{
+	struct pieces pieces;
+	size_t next = 0;
+
+	decode(&pieces, stream->bytes + first, end - first);
+	for (size_t i = 0; i < stream->nr_frames; i++) {
+		size_t start = stream->starts[i], stop = stream->starts[i + 1];
+
+		if (start < first || stop > end || (start < hole_end && stop > hole))
+			continue;
+		while (next < pieces.nr && pieces.at[next].offset < start - first)
+			next++;
+		if (next == pieces.nr ||
+		    !is_frame(&pieces.at[next], start - first, (stop - start - 64) / 32))
+			return false;
+	}
+	return true;
+}
+
+static int test__properties(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
+{
+	unsigned int seed = SEED;
+	struct stream stream;
+
+	for (int round = 0; round < ROUNDS; round++) {
+		size_t size = make_stream(&stream, &seed);
+		size_t first = below(2, &seed) * below(size / 32, &seed) * 32;
+		size_t end = size - below(2, &seed) * below(size - first, &seed);
+		size_t hole = below(size, &seed);
+		size_t hole_end = hole + below(min_t(size_t, size - hole, 100), &seed);
+		size_t noise = below(2, &seed) ? 256 : 1;
+		const char *fault;
+
+		for (size_t at = hole; at < hole_end; at++)
+			stream.bytes[at] = below(noise, &seed);
+
+		fault = lwp_decoding_fault(stream.bytes + first, end - first);
+		if (!fault && !survivors_are_found(&stream, first, end, hole, hole_end))
+			fault = "an undamaged frame is missing";
+		if (fault) {
+			pr_debug("Round %d: %s\n", round, fault);
+			return TEST_FAIL;
+		}
+	}
+	return TEST_OK;
+}
+
+static struct test_case tests__lwp_decoder[] = {
+	TEST_CASE("Fields of a frame", frame),
+	TEST_CASE("Fields of records", records),
+	TEST_CASE("Known and unknown ids", ids),
+	TEST_CASE("Times of records", times),
+	TEST_CASE("Cut and damaged frames", damage),
+	TEST_CASE("Frame versions", versions),
+	TEST_CASE("Random streams with random damage", properties),
+	{ .name = NULL, }
+};
+
+struct test_suite suite__lwp_decoder = {
+	.desc = "LWP decoder",
+	.test_cases = tests__lwp_decoder,
+};
