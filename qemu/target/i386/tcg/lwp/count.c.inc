@@ -6,8 +6,6 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
-#define LWP_OFFSET(member) \
-    (offsetof(LWPCPU, member) - offsetof(LWPCPU, parent_obj.env))
 #define METER_OFFSET(s, member) \
     (LWP_OFFSET(meter[0].member) + lwp_privilege_of(CPL(s)) * sizeof(LWPMeter))
 

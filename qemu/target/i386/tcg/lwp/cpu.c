@@ -11,6 +11,7 @@
 #include "exec/translation-block.h"
 #include "hw/qdev-properties.h"
 #include "system/tcg.h"
+#include "tcg/native/native.h"
 
 #define TYPE_LWP_CPU X86_CPU_TYPE_NAME("lwp")
 
@@ -92,6 +93,9 @@ static void lwp_cpu_realize(DeviceState *dev, Error **errp)
         return;
     }
     wrap_tcg_ops(CPU_GET_CLASS(dev));
+    if (LWP_CPU(dev)->wants_native) {
+        native_cpu_create(LWP_CPU(dev));
+    }
     LWP_CPU_GET_CLASS(dev)->parent_realize(dev, errp);
 }
 
@@ -139,11 +143,13 @@ static void lwp_cpu_finalize(Object *obj)
         g_free(cpu->cache[i]);
         g_free(cpu->predictor[i]);
     }
+    g_free(cpu->native);
 }
 
 static const Property lwp_cpu_properties[] = {
     DEFINE_PROP_UINT64("lwp-seed", LWPCPU, seed, 1),
     DEFINE_PROP_UINT64("lwp-hidden", LWPCPU, hidden_mask, 0),
+    DEFINE_PROP_BOOL("native", LWPCPU, wants_native, true),
 };
 
 static void lwp_cpu_class_init(ObjectClass *oc, void *data)

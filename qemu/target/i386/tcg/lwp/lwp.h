@@ -74,6 +74,7 @@ typedef struct LWPPmu {
 
 typedef struct LWPCache LWPCache;
 typedef struct LWPPredictor LWPPredictor;
+typedef struct NativeCPU NativeCPU;
 
 typedef struct LWPCPU {
     X86CPU parent_obj;
@@ -90,10 +91,19 @@ typedef struct LWPCPU {
     LWPCache *cache[LWP_PRIVILEGES];
     LWPPredictor *predictor[LWP_PRIVILEGES];
 
+    /* NULL if TCG runs everything */
+    NativeCPU *native;
+    void (*native_entry)(void);
+
     const LWPPart *part;
     uint64_t seed;
     uint64_t hidden_mask;
+    bool wants_native;
 } LWPCPU;
+
+/* For translated code, which has the address of the CPUX86State */
+#define LWP_OFFSET(member) \
+    (offsetof(LWPCPU, member) - offsetof(LWPCPU, parent_obj.env))
 
 static inline CPUX86State *lwp_env(LWPCPU *cpu)
 {

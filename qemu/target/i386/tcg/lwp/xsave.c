@@ -75,13 +75,18 @@ static bool session_of_image(LWPCPU *cpu, const LWPImage *image,
 {
     CPUX86State *env = lwp_env(cpu);
     uint32_t flags = le32_to_cpu(image->flags) & cpu->config;
+    uint32_t head = le32_to_cpu(image->head);
 
     session->block = le64_to_cpu(image->block);
     session->ring_base = le64_to_cpu(image->ring_base);
     if (!session->block || !lwp_supported(cpu) ||
         !lwp_session_set_ring(session, cpu->part, le32_to_cpu(image->ring_size),
-                              le32_to_cpu(image->head))) {
+                              head)) {
         return false;
+    }
+    /* Unlike LLWPCB, it compares before it rounds. */
+    if (head > session->ring_size - LWP_RECORD_SIZE) {
+        session->head = 0;
     }
     if ((env->hflags & HF_CPL_MASK) != 0 &&
         !(segment_allows_linear(env, session->block,

@@ -1,0 +1,45 @@
+/*
+ * Where native code keeps the guest's state, for C and for assembly
+ *
+ *   RBP       points FRAME_BIAS bytes into the vCPU's NativeCPU
+ *   RAX       the status word: OF in AL, the other flags in AH as LAHF has
+ *             them, and above those the instructions left in this slice
+ *   RSI, RDI  scratch
+ *   the rest  eleven of the guest's registers; five more stay in memory
+ *
+ * Vector registers are the guest's own, once a block has asked for them.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#ifndef NATIVE_FRAME_H
+#define NATIVE_FRAME_H
+
+/* AH, CH and DH must stay in registers that have a high byte. */
+#define FOR_EACH_PINNED_REGISTER(X) \
+    X(0, rbx)   /* RAX */ \
+    X(1, rcx)   /* RCX */ \
+    X(2, rdx)   /* RDX */ \
+    X(3, r9)    /* RBX */ \
+    X(4, r8)    /* RSP */ \
+    X(5, r10)   /* RBP */ \
+    X(6, r11)   /* RSI */ \
+    X(7, r12)   /* RDI */ \
+    X(8, r13)   /* R8 */ \
+    X(12, r14)  /* R12 */ \
+    X(13, r15)  /* R13 */
+
+/* So that 256 bytes are within reach of a short displacement */
+#define FRAME_BIAS          128
+
+#define FRAME_REGS          (-128)
+#define FRAME_STATUS        0
+#define FRAME_VECTORS       8
+#define FRAME_ENV           16
+#define FRAME_HAS_VECTORS   24
+#define FRAME_RUNNING       25
+
+#define VECTOR_STRIDE       64
+#define SLICE_SHIFT         16
+
+#endif

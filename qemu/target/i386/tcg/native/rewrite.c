@@ -1,0 +1,374 @@
+/*
+ * From one of the guest's instructions to the host's
+ *
+ * No state changes until an instruction's last access has its address, so that
+ * TCG can always start it afresh.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "qemu/osdep.h"
+#include "block.h"
+
+/* In a byte operand without REX, 4 to 7 mean AH, CH, DH and BH. */
+#define HIGH_BYTE 4
+
+/* One general register among the operands */
+typedef struct Operand {
+    int8_t guest;
+    bool read;
+    bool written;
+    bool byte;
+    /* Whether @host is a scratch register that stands in for it */
+    bool staged;
+    int8_t host;
+} Operand;
+
+enum { OPERAND_G, OPERAND_E, OPERAND_B, OPERANDS };
+
+static bool names_high_byte(const NativeInsn *insn, int reg, uint32_t as_byte)
+{
+    return (insn->traits & as_byte) && !(insn->op & OP_REX) && reg >= HIGH_BYTE;
+}
+
+static bool has_g(const NativeInsn *insn)
+{
+    return insn->traits & (G_READ | G_WRITE);
+}
+
+static bool uses_high_byte(const NativeInsn *insn)
+{
+    return (has_g(insn) && names_high_byte(insn, insn->reg, G_BYTE)) ||
+           names_high_byte(insn, insn->rm, E_BYTE);
+}
+
+/* The guest's BL and BH cannot be named without REX, nor AH to DH with it. */
+bool native_can_rewrite(const NativeInsn *insn)
+{
+    bool names_rbx =
+        (has_g(insn) && (insn->traits & G_BYTE) && insn->reg % 4 == R_EBX) ||
+        ((insn->traits & E_BYTE) && insn->rm % 4 == R_EBX);
+    int64_t target = insn->offset + insn->length + insn->imm;
+
+    if (insn->kind >= KIND_BRANCH) {
+        return target == (int32_t)target;
+    }
+    return !uses_high_byte(insn) || !(names_rbx || (insn->traits & USES_RAX));
+}
+
+static Operand describe(const NativeInsn *insn, int reg, uint32_t read,
+                        uint32_t write, uint32_t as_byte)
+{
+    uint32_t traits = insn->traits;
+    bool byte = traits & as_byte;
+    bool narrow = byte || (insn->op & (OP_66 | OP_VEX)) == OP_66;
+    Operand operand = { .guest = reg, .host = reg };
+
+    if (reg == NO_REG || !(traits & (read | write))) {
+        return operand;
+    }
+    operand.read = (traits & read) || narrow;
+    operand.written = traits & write;
+    operand.byte = byte;
+    if (names_high_byte(insn, reg, as_byte)) {
+        operand.host = native_home(reg - HIGH_BYTE) + HIGH_BYTE;
+    } else if (reg == R_EAX && (traits & USES_RAX)) {
+        operand.host = HOST_rax;
+    } else {
+        operand.host = native_home(reg);
+        if (operand.host == NO_REG ||
+            (operand.host >= HOST_r8 && uses_high_byte(insn))) {
+            operand.staged = true;
+            operand.host = NO_REG;
+        }
+    }
+    return operand;
+}
+
+/*
+ * Gives each staged operand RDI or RSI. An operand that is only written can
+ * have the register of one that is only read, or of the address.
+ */
+static void stage(Block *b, Operand *operands)
+{
+    bool has_result[HOST_rdi + 1] = { };
+    HostReg next_source = HOST_rdi;
+
+    for (int pass = 0; pass < 2; pass++) {
+        for (Operand *it = operands; it < operands + OPERANDS; it++) {
+            if (!it->staged || it->read == pass) {
+                continue;
+            }
+            for (Operand *twin = operands; twin < operands + OPERANDS; twin++) {
+                if (twin->staged && twin->guest == it->guest &&
+                    twin->host != NO_REG) {
+                    it->host = twin->host;
+                }
+            }
+            if (it->host == NO_REG && it->read) {
+                it->host = next_source--;
+                asm_modrm(&b->a, X86_MOV_FROM | OP_W, it->host,
+                          native_slot(it->guest));
+            } else if (it->host == NO_REG) {
+                it->host = has_result[HOST_rdi] ? HOST_rsi : HOST_rdi;
+            }
+            has_result[it->host] |= it->written;
+        }
+    }
+}
+
+static void unstage(Block *b, const Operand *operands)
+{
+    for (const Operand *it = operands; it < operands + OPERANDS; it++) {
+        if (it->staged && it->written) {
+            asm_modrm(&b->a, X86_MOV_TO | OP_W, it->host, native_slot(it->guest));
+        }
+    }
+}
+
+/* Trades the status word for the guest's RAX, or back. */
+static void swap_rax(Block *b)
+{
+    asm_reg_in_opcode(&b->a, X86_XCHG_RAX, native_home(R_EAX));
+}
+
+static uint32_t host_opcode(Block *b, const Operand *operands)
+{
+    const NativeInsn *insn = b->insn;
+    uint32_t op = insn->op & ~OP_REX;
+
+    if (!(tb_cflags(b->tb) & CF_PARALLEL)) {
+        op &= ~OP_LOCK;
+    }
+    for (const Operand *it = operands; it < operands + OPERANDS; it++) {
+        if (it->byte && it->host >= HIGH_BYTE && !uses_high_byte(insn)) {
+            op |= OP_REX;
+        }
+    }
+    return op;
+}
+
+/* The instruction itself, with @memory as its operand if it has one there. */
+static void run_as_itself(Block *b, HostOperand memory)
+{
+    const NativeInsn *insn = b->insn;
+    Operand operands[OPERANDS] = {
+        [OPERAND_G] = describe(insn, insn->reg, G_READ, G_WRITE, G_BYTE),
+        [OPERAND_E] = describe(insn, insn->rm, E_READ, E_WRITE, E_BYTE),
+        [OPERAND_B] = describe(insn, insn->vvvv, B_READ, B_WRITE, 0),
+    };
+    uint32_t op;
+
+    stage(b, operands);
+    op = host_opcode(b, operands);
+    if (insn->traits & FLAGS_READ) {
+        native_restore_flags(b);
+    }
+    if (insn->traits & USES_RAX) {
+        swap_rax(b);
+    }
+
+    if (insn->traits & NO_MODRM) {
+        asm_plain(&b->a, op);
+    } else if (insn->traits & E_IN_OPCODE) {
+        asm_reg_in_opcode(&b->a, op, operands[OPERAND_E].host);
+    } else {
+        asm_vex(&b->a, op, operands[OPERAND_G].host, operands[OPERAND_B].host,
+                insn->rm == NO_REG ? memory : host_reg(operands[OPERAND_E].host));
+    }
+    asm_value(&b->a, insn->imm, insn->imm_size);
+
+    if (insn->traits & USES_RAX) {
+        swap_rax(b);
+    }
+    if (insn->traits & FLAGS_WRITE) {
+        b->flags_in_host = true;
+        b->flags_saved = false;
+    }
+    unstage(b, operands);
+}
+
+static HostOperand at_rsi(void)
+{
+    return host_memory(HOST_rsi, 0);
+}
+
+static void plain(Block *b)
+{
+    const NativeInsn *insn = b->insn;
+
+    if (insn->rm == NO_REG) {
+        native_access(b, insn->address, insn->size,
+                      insn->traits & (E_WRITE | W_WRITE),
+                      insn->traits & ALIGNED);
+    }
+    run_as_itself(b, at_rsi());
+}
+
+static void lea(Block *b)
+{
+    HostOperand address = native_host_address(b, b->insn->address);
+
+    /* A 16-bit destination is staged through RDI, which may be the index. */
+    if (b->insn->op & OP_66) {
+        asm_modrm(&b->a, X86_LEA | OP_W, HOST_rsi, address);
+        address = at_rsi();
+    }
+    run_as_itself(b, address);
+}
+
+static void load_rm(Block *b, HostReg host)
+{
+    const NativeInsn *insn = b->insn;
+
+    if (insn->rm == NO_REG) {
+        native_access(b, insn->address, insn->size, false, false);
+    }
+    asm_modrm(&b->a, X86_MOV_FROM | (insn->size == 8 ? OP_W : 0), host,
+              insn->rm == NO_REG ? at_rsi() : native_slot(insn->rm));
+}
+
+/* Only divisions that surely raise no #DE run here. */
+static void divide(Block *b)
+{
+    Assembler *a = &b->a;
+    uint32_t width = b->insn->op & OP_W;
+
+    load_rm(b, HOST_rdi);
+    native_free_flags(b);
+    if (b->insn->reg == DIGIT_DIV) {
+        asm_modrm(a, X86_CMP_FROM | width, HOST_rdx, host_reg(HOST_rdi));
+        native_stub(b, NATIVE_STEP, IF_ABOVE_OR_EQUAL);
+    } else {
+        /* The divisor is not -1 or 0, and RDX only extends the sign of RAX. */
+        asm_modrm(a, X86_LEA | width, HOST_rsi, host_memory(HOST_rdi, 1));
+        asm_arith(a, width, DIGIT_CMP, host_reg(HOST_rsi), 1);
+        native_stub(b, NATIVE_STEP, IF_BELOW_OR_EQUAL);
+        asm_modrm(a, X86_MOV_FROM | width, HOST_rsi, native_slot(R_EAX));
+        asm_modrm(a, X86_SHIFT_IMM | width, DIGIT_SAR, host_reg(HOST_rsi));
+        asm_value(a, width ? 63 : 31, 1);
+        asm_modrm(a, X86_CMP_FROM | width, HOST_rdx, host_reg(HOST_rsi));
+        native_stub(b, NATIVE_STEP, IF_NOT_EQUAL);
+    }
+    swap_rax(b);
+    asm_modrm(a, b->insn->op & ~OP_REX, b->insn->reg, host_reg(HOST_rdi));
+    swap_rax(b);
+}
+
+static void move_stack(Block *b, int from, int32_t distance)
+{
+    asm_modrm(&b->a, X86_LEA | OP_W, native_home(R_ESP),
+              host_memory(native_home(from), distance));
+}
+
+/* Makes room on the stack, and leaves its place in RSI. */
+static void begin_push(Block *b)
+{
+    const NativeAddress below = { R_ESP, NO_REG, .displacement = -8 };
+
+    native_access(b, below, 8, true, false);
+    move_stack(b, R_ESP, -8);
+}
+
+/* Drops the top of the stack that @pointer points to; its place is in RSI. */
+static void begin_pop(Block *b, int pointer)
+{
+    native_access(b, (NativeAddress) { pointer, NO_REG }, 8, false, false);
+    move_stack(b, pointer, 8);
+}
+
+static void copy(Block *b, HostOperand to, HostOperand from)
+{
+    int via = to.reg != NO_REG ? to.reg :
+              from.reg != NO_REG ? from.reg : HOST_rdi;
+
+    if (via != from.reg) {
+        asm_modrm(&b->a, X86_MOV_FROM | OP_W, via, from);
+    }
+    if (via != to.reg) {
+        asm_modrm(&b->a, X86_MOV_TO | OP_W, via, to);
+    }
+}
+
+/* Returns where the operand can be found after a push. */
+static HostOperand hold_rm(Block *b)
+{
+    if (b->insn->rm != NO_REG && b->insn->rm != R_ESP) {
+        return native_slot(b->insn->rm);
+    }
+    load_rm(b, HOST_rdi);
+    copy(b, FRAME(held), host_reg(HOST_rdi));
+    return FRAME(held);
+}
+
+static void push_return_address(Block *b, int offset)
+{
+    begin_push(b);
+    copy(b, host_reg(HOST_rdi), FRAME(page));
+    asm_arith(&b->a, OP_W, DIGIT_ADD, host_reg(HOST_rdi), offset);
+    copy(b, at_rsi(), host_reg(HOST_rdi));
+}
+
+void native_rewrite(Block *b)
+{
+    const NativeInsn *insn = b->insn;
+    int next = insn->offset + insn->length;
+    HostOperand held;
+
+    switch (insn->kind) {
+    case KIND_PLAIN:
+        plain(b);
+        break;
+    case KIND_NOP:
+        break;
+    case KIND_LEA:
+        lea(b);
+        break;
+    case KIND_DIVIDE:
+        divide(b);
+        break;
+    case KIND_PUSH:
+        held = hold_rm(b);
+        begin_push(b);
+        copy(b, at_rsi(), held);
+        break;
+    case KIND_PUSH_IMM:
+        begin_push(b);
+        asm_modrm(&b->a, X86_MOV_IMM | OP_W, 0, at_rsi());
+        asm_value(&b->a, insn->imm, 4);
+        break;
+    case KIND_POP:
+        begin_pop(b, R_ESP);
+        copy(b, native_slot(insn->rm), at_rsi());
+        break;
+    case KIND_LEAVE:
+        begin_pop(b, R_EBP);
+        copy(b, native_slot(R_EBP), at_rsi());
+        break;
+    case KIND_BRANCH:
+        native_restore_flags(b);
+        native_jump(b, insn->op & 15, next + insn->imm);
+        break;
+    case KIND_CALL:
+        push_return_address(b, next);
+        /* fall through */
+    case KIND_JUMP:
+        native_jump(b, ALWAYS, next + insn->imm);
+        break;
+    case KIND_JUMP_INDIRECT:
+        load_rm(b, HOST_rsi);
+        native_jump_to_rsi(b);
+        break;
+    case KIND_CALL_INDIRECT:
+        held = hold_rm(b);
+        push_return_address(b, next);
+        copy(b, host_reg(HOST_rsi), held);
+        native_jump_to_rsi(b);
+        break;
+    case KIND_RETURN:
+        begin_pop(b, R_ESP);
+        copy(b, host_reg(HOST_rsi), at_rsi());
+        native_jump_to_rsi(b);
+        break;
+    }
+}
