@@ -2,5 +2,4 @@
 # The devices of the LWP machine.
 
 CONFIG_MICROVM=y
-CONFIG_VIRTIO_9P=y
 CONFIG_VIRTIO_SERIAL=y

@@ -21,22 +21,16 @@
 #define EXIT_NOT_FOUND		127
 #define EXIT_SIGNAL_BASE	128
 
-/* The host's root is exported twice, to be mounted with two cache policies. */
-#define TAG_COHERENT		"coherent"
-#define TAG_CACHED		"cached"
-
 /* First in the command's PATH; holds only perf. */
 #define GUEST_BIN		"/dev/lwp/bin"
 
 #define MAX_STREAMS		64
-#define MAX_FUSE_WRITE		(128 * 1024)
 
 enum message_type {
 	/* From the guest */
 	MSG_READY,		/* send the job */
 	MSG_NOTE,		/* data: a line for the user */
 	MSG_TERMINAL_MODES,	/* data: struct termios */
-	MSG_FILE_OFFSET,	/* value: where the command left a file stream */
 	MSG_SIGNAL_TAKEN,	/* the answer to each signal message */
 	MSG_STOPPED,		/* the command was stopped */
 	MSG_EXITED,		/* value: its wait status; the last message */
@@ -51,7 +45,6 @@ enum message_type {
 	MSG_DATA,		/* data: bytes of a stream, none at its end */
 	MSG_CONSUMED,		/* value: how many of those the reader took */
 	MSG_BROKEN,		/* the stream has no reader any more */
-	MSG_FUSE,		/* data: a request on a file stream, or the reply */
 };
 
 struct message {
@@ -75,14 +68,14 @@ struct stream {
 	int fd;
 	int flags;		/* O_ACCMODE and O_APPEND */
 	int origin;		/* the first stream on the same pipe or terminal */
-	int64_t offset;		/* STREAM_FILE */
+	int qemu_fd;		/* STREAM_FILE: the same open file in QEMU */
+	uint64_t offset;		/* STREAM_FILE */
 	char device[16];	/* STREAM_DEVICE */
 };
 
 struct job {
 	struct timespec now;
 	bool reproducible;
-	bool root;
 	uid_t uid;
 	gid_t gid;
 	mode_t umask;

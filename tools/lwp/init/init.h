@@ -16,20 +16,15 @@ struct command {
 };
 
 /* system.c */
-void mount_at(const char *path, const char *source, const char *type, unsigned long flags,
-	      const char *options);
 int system_open_channel(void);
 void system_set_up(const struct command *command);
 
 /* streams.c */
 void streams_create(const struct job *job);
-void streams_watch(void);
-void streams_take_fuse_reply(const void *reply, size_t size);
 void streams_close_others(const struct job *job, int keep);
-void streams_open_files(const struct job *job);
 void streams_install(const struct job *job);
 void streams_release(const struct job *job);
-int64_t streams_file_offset(int stream);
+void streams_pass_positions(const struct job *job);
 
 /* terminal.c */
 int terminal_create(const struct job *job, int stream);
@@ -41,9 +36,8 @@ void terminal_release(void);
 
 /* leader.c */
 struct report {
-	enum { REPORT_STARTED, REPORT_STOPPED, REPORT_OFFSET, REPORT_EXITED } event;
-	int stream;
-	int64_t value;
+	enum { REPORT_STARTED, REPORT_STOPPED, REPORT_EXITED } event;
+	int value;
 };
 
 void leader_run(const struct command *command, int report_fd) __attribute__((noreturn));

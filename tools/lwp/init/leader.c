@@ -86,7 +86,6 @@ void leader_run(const struct command *command, int report_fd)
 	MUST(setsid());
 	terminal_control();
 	streams_close_others(job, report_fd);
-	streams_open_files(job);
 	/* The host's descriptors may have high numbers. */
 	MUST(setrlimit(RLIMIT_NOFILE, &files));
 
@@ -104,10 +103,6 @@ void leader_run(const struct command *command, int report_fd)
 			report(report_fd, (struct report){ .event = REPORT_STOPPED });
 	}
 
-	for (int i = 0; i < job->nr_streams; i++) {
-		if (job->streams[i].kind == STREAM_FILE)
-			report(report_fd, (struct report){ REPORT_OFFSET, i, streams_file_offset(i) });
-	}
 	report(report_fd, (struct report){ REPORT_EXITED, .value = status });
 	_exit(0);
 }

@@ -133,9 +133,6 @@ static void take_message(const struct message *message, const void *data)
 	case MSG_WINDOW_SIZE:
 		terminal_set_size(data);
 		break;
-	case MSG_FUSE:
-		streams_take_fuse_reply(data, message->size);
-		break;
 	default:
 		relay_handle(message, data);
 	}
@@ -165,9 +162,6 @@ static void take_report(void *unused __attribute__((unused)))
 		break;
 	case REPORT_STOPPED:
 		send_value(MSG_STOPPED, 0, 0);
-		break;
-	case REPORT_OFFSET:
-		send_value(MSG_FILE_OFFSET, report.stream, report.value);
 		break;
 	case REPORT_EXITED:
 		exit_status = report.value;
@@ -199,6 +193,8 @@ static void advance(void)
 	if (!reap_children() && state == KILLING) {
 		relay_close_sinks();
 		terminal_release();
+		streams_pass_positions(command.job);
+		/* For shared mappings; all else is on the host already. */
 		sync();
 		state = DRAINING;
 	}
@@ -234,7 +230,8 @@ int main(void)
 
 	/* lwp-run ends the machine. */
 	for (;;) {
-		streams_watch();
+		relay_watch();
+		terminal_watch();
 		random_watch();
 		channel_watch();
 		loop_watch(signal_fd, POLLIN, discard_signal, NULL);

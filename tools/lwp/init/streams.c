@@ -1,22 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The command's descriptors, each of the same kind as on the host. */
 #include <fcntl.h>
-#include <linux/fuse.h>
+#include <inttypes.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "channel.h"
 #include "init.h"
-#include "loop.h"
 #include "relay.h"
 #include "util.h"
 
-#define FILES_DIRECTORY	"/dev/lwp/streams"
+/* These are explained in QEMU's hostfs.h. */
+#define HOSTFS_INHERITED_NAME	".lwp-fd-%d@%" PRIu64
+#define HOSTFS_SET_POSITION	_IO('h', 1)
 
 /* The command's end of each stream that is its own origin. */
 static int ends[MAX_STREAMS];
-static int fuse_fd = -1;
 
 static size_t unread_in_pipe(int fd)
 {
@@ -52,12 +51,14 @@ static int create_relayed(const struct job *job, int index)
 	return fds[0];
 }
 
-/* lwp-run serves this file system; we only pass its messages on. */
-static void mount_files(void)
+/* Its name would not do: it may have none, and other processes share its position. */
+static int open_file(const struct stream *stream)
 {
-	fuse_fd = MUST(open("/dev/fuse", O_RDWR | O_NONBLOCK | O_CLOEXEC));
-	mount_at(FILES_DIRECTORY, "lwp-run", "fuse", 0,
-		 format("fd=%d,rootmode=%o,user_id=0,group_id=0,allow_other", fuse_fd, S_IFDIR));
+	int fd = MUST(open(format("/" HOSTFS_INHERITED_NAME, stream->qemu_fd, stream->offset),
+			   stream->flags | O_CLOEXEC));
+
+	lseek(fd, stream->offset, SEEK_SET);
+	return fd;
 }
 
 void streams_create(const struct job *job)
@@ -81,34 +82,10 @@ void streams_create(const struct job *job)
 			ends[i] = MUST(open(stream->device, stream->flags | O_CLOEXEC));
 			break;
 		case STREAM_FILE:
-			if (fuse_fd < 0)
-				mount_files();
+			ends[i] = open_file(stream);
 			break;
 		}
 	}
-}
-
-static void forward_fuse_request(void *unused __attribute__((unused)))
-{
-	static char request[MAX_FUSE_WRITE + FUSE_MIN_READ_BUFFER];
-	ssize_t size = read(fuse_fd, request, sizeof(request));
-
-	if (size > 0)
-		send_data(MSG_FUSE, 0, request, size);
-}
-
-void streams_take_fuse_reply(const void *reply, size_t size)
-{
-	/* This fails if the caller has been killed meanwhile. */
-	write_all(fuse_fd, reply, size);
-}
-
-void streams_watch(void)
-{
-	relay_watch();
-	terminal_watch();
-	if (fuse_fd >= 0)
-		loop_watch(fuse_fd, POLLIN, forward_fuse_request, NULL);
 }
 
 static bool is_kept(const struct job *job, int fd)
@@ -130,22 +107,13 @@ void streams_close_others(const struct job *job, int keep)
 	}
 }
 
-/* Not for init itself, which has to pass the requests on. */
-void streams_open_files(const struct job *job)
+/* The command may have moved back, to leave input for the next one. */
+void streams_pass_positions(const struct job *job)
 {
 	for (int i = 0; i < job->nr_streams; i++) {
-		const struct stream *stream = &job->streams[i];
-
-		if (stream->kind != STREAM_FILE)
-			continue;
-		ends[i] = MUST(open(format(FILES_DIRECTORY "/%d", i), stream->flags | O_CLOEXEC));
-		lseek(ends[i], stream->offset, SEEK_SET);
+		if (job->streams[i].kind == STREAM_FILE)
+			ioctl(ends[i], HOSTFS_SET_POSITION, lseek(ends[i], 0, SEEK_CUR));
 	}
-}
-
-int64_t streams_file_offset(int stream)
-{
-	return lseek(ends[stream], 0, SEEK_CUR);
 }
 
 /* Gives the streams their numbers, and leaves no other open across exec. */

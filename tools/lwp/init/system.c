@@ -12,15 +12,8 @@
 #include "init.h"
 #include "util.h"
 
-#define CHANNEL_PORT	"/dev/vport2p1"
-#define NEW_ROOT	"/" TAG_COHERENT
-#define CACHED_ROOT	"/" TAG_CACHED
-#define NINEP_OPTIONS	"trans=virtio,version=9p2000.L,msize=512000,"
-
-/* Seldom changed and much used, so worth caching at the price of missing the host's edits. */
-static const char *const system_directories[] = {
-	"/usr", "/etc", "/opt", "/bin", "/sbin", "/lib", "/lib64", "/nix",
-};
+#define CHANNEL_PORT	"/dev/vport1p1"
+#define NEW_ROOT	"/host"
 
 static const struct {
 	const char *name;
@@ -37,8 +30,8 @@ static const struct {
 	{ "vm/overcommit_memory",		"1" },
 };
 
-void mount_at(const char *path, const char *source, const char *type, unsigned long flags,
-	      const char *options)
+static void mount_at(const char *path, const char *source, const char *type, unsigned long flags,
+		     const char *options)
 {
 	if (mount(source, path, type, flags, options) &&
 	    (errno != ENOENT || mkdir(path, 0755) || mount(source, path, type, flags, options)))
@@ -57,30 +50,6 @@ int system_open_channel(void)
 		usleep(500);
 	}
 	return fd;
-}
-
-/* Returns whether the directory is now a cached one. */
-static bool cache_directory(const char *directory)
-{
-	char *source = format(CACHED_ROOT "%s", directory);
-	struct stat status;
-
-	if (lstat(source, &status) || !S_ISDIR(status.st_mode))
-		return false;
-	mount_at(format(NEW_ROOT "%s", directory), source, NULL, MS_BIND, NULL);
-	return true;
-}
-
-/* Returns whether the host's @directory is hidden by a mount of another kind. */
-static bool mount_system_directories(const char *directory)
-{
-	bool hidden = false;
-
-	for (size_t i = 0; i < ARRAY_SIZE(system_directories); i++) {
-		if (cache_directory(system_directories[i]))
-			hidden |= path_is_within(directory, system_directories[i]);
-	}
-	return hidden;
 }
 
 static void make_directories(char *path)
@@ -105,17 +74,14 @@ static void mount_kernel_file_systems(void)
 static void mount_host(const struct command *command)
 {
 	/* To root, a set-user-ID program could only be a way down. */
-	unsigned long flags = command->job->root ? MS_NOSUID : 0;
+	unsigned long flags = command->job->uid ? 0 : MS_NOSUID;
 	char *directory = format(NEW_ROOT "%s/", command->directory);
 	bool hidden;
 
-	mount_at(NEW_ROOT, TAG_COHERENT, "9p", flags, NINEP_OPTIONS "cache=mmap");
-	mount_at(CACHED_ROOT, TAG_CACHED, "9p", flags, NINEP_OPTIONS "cache=loose");
+	mount_at(NEW_ROOT, "host", "virtiofs", flags, NULL);
 
-	/* Wherever the working directory lies, it is the host's, and coherent. */
-	hidden = !chdir(directory);
-	hidden &= mount_system_directories(command->directory) ||
-		  path_is_within(command->directory, "/dev/shm");
+	/* The working directory is the host's even there. */
+	hidden = path_is_within(command->directory, "/dev/shm") && !chdir(directory);
 	mount_kernel_file_systems();
 	if (hidden) {
 		make_directories(directory);

@@ -26,8 +26,6 @@ static void add_identity(struct job *job)
 {
 	static gid_t groups[NGROUPS_MAX];
 
-	if (job->root)
-		return;
 	job->uid = geteuid();
 	job->gid = getegid();
 	job->nr_groups = MUST(getgroups(ARRAY_SIZE(groups), groups));
@@ -128,13 +126,13 @@ static void note_limits(struct job *job)
 /* Call this before changing anything about this process. */
 void job_prepare(struct job *job, const struct options *options)
 {
-	job->root = options->root;
 	job->reproducible = options->reproducible;
 	streams_describe(job);
 	note_signals(job);
 	note_limits(job);
 
-	add_identity(job);
+	if (!options->root)
+		add_identity(job);
 	add_places();
 	add_arguments(job, options->command);
 	add_environment(job);

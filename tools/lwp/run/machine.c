@@ -69,18 +69,13 @@ static void add_kernel(const struct options *options, int initramfs)
 	add_option("-append", kernel_command_line(options));
 }
 
-static void add_host_files(const char *tag)
-{
-	add_option("-fsdev", format("local,id=%s,path=/,security_model=none,multidevs=remap", tag));
-	add_option("-device", format("virtio-9p-device,fsdev=%s,mount_tag=%s", tag, tag));
-}
-
-static void add_devices(const struct machine_fds *fds)
+static void add_devices(const struct options *options, const struct machine_fds *fds)
 {
 	/* The vCPU's own thread serves a request, with no other to wake and wait for. */
 	add_option("-global", "virtio-mmio.ioeventfd=off");
-	add_host_files(TAG_COHERENT);
-	add_host_files(TAG_CACHED);
+	add_option("-global", "virtio-mmio.force-legacy=off");
+	/* git and perf refuse the files of another user. */
+	add_option("-device", format("virtio-hostfs-device,as-root=%s", options->root ? "on" : "off"));
 
 	add_option("-chardev", format("socket,id=channel,fd=%d", fds->channel));
 	add_option("-device", "virtio-serial-device,max_ports=2");
@@ -101,33 +96,9 @@ static char **qemu_arguments(const struct options *options, const struct machine
 	add_option("-m", format("%" PRIu64 "M", options->memory_mib));
 	add_processors(options);
 	add_kernel(options, fds->initramfs);
-	add_devices(fds);
+	add_devices(options, fds);
 	add_argument(NULL);
 	return (char **)arguments.data;
-}
-
-static void write_own(const char *name, const char *text)
-{
-	int fd = open(format("/proc/self/%s", name), O_WRONLY);
-
-	write_all(fd, text, strlen(text));
-	close(fd);
-}
-
-/*
- * Shows the user's files to the guest as root's, since git and perf refuse
- * those of another user. This gains no right on the host, which may forbid it.
- */
-static void pose_as_root(void)
-{
-	uid_t uid = geteuid();
-	gid_t gid = getegid();
-
-	if (!uid || unshare(CLONE_NEWUSER))
-		return;
-	write_own("uid_map", format("0 %u 1", uid));
-	write_own("setgroups", "deny");
-	write_own("gid_map", format("0 %u 1", gid));
 }
 
 /* Soft limits are meant for the command, and reach it with the job. */
@@ -143,8 +114,8 @@ static void lift_limits(void)
 	}
 }
 
-/* The channel and the log must be all that QEMU keeps open of ours. */
-static void arrange_descriptors(const struct machine_fds *fds)
+/* A pipe that QEMU kept open would never come to its end. */
+static void arrange_descriptors(const struct machine_fds *fds, const struct job *job)
 {
 	dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
 	dup2(fds->log, STDOUT_FILENO);
@@ -153,17 +124,19 @@ static void arrange_descriptors(const struct machine_fds *fds)
 	fcntl(fds->channel, F_SETFD, 0);
 	fcntl(fds->log, F_SETFD, 0);
 	fcntl(fds->initramfs, F_SETFD, 0);
+	for (int i = 0; i < job->nr_streams; i++) {
+		if (job->streams[i].kind == STREAM_FILE)
+			fcntl(job->streams[i].qemu_fd, F_SETFD, 0);
+	}
 }
 
 static void __attribute__((noreturn))
-become_qemu(char **argv, const struct machine_fds *fds, bool root, pid_t launcher)
+become_qemu(char **argv, const struct machine_fds *fds, const struct job *job, pid_t launcher)
 {
 	sigset_t none;
 
 	/* Ctrl-C is for the command, which the machine has to outlive. */
 	setpgid(0, 0);
-	if (root)
-		pose_as_root();
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	if (getppid() != launcher)
 		_exit(EXIT_MACHINE_FAILED);
@@ -171,7 +144,7 @@ become_qemu(char **argv, const struct machine_fds *fds, bool root, pid_t launche
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	signal(SIGXFSZ, SIG_IGN);
-	arrange_descriptors(fds);
+	arrange_descriptors(fds, job);
 	lift_limits();
 	/* LD_PRELOAD and the like are meant for the command too. */
 	execve(argv[0], argv, (char *[]){ NULL });
@@ -180,7 +153,7 @@ become_qemu(char **argv, const struct machine_fds *fds, bool root, pid_t launche
 }
 
 /* Returns the host's end of the channel. */
-int machine_start(const struct options *options)
+int machine_start(const struct options *options, const struct job *job)
 {
 	struct machine_fds fds = { .log = log_open(options->log), .initramfs = make_initramfs() };
 	pid_t launcher = getpid();
@@ -193,7 +166,7 @@ int machine_start(const struct options *options)
 
 	qemu = MUST(fork());
 	if (!qemu)
-		become_qemu(argv, &fds, options->root, launcher);
+		become_qemu(argv, &fds, job, launcher);
 
 	atexit(machine_stop);
 	close(fds.channel);

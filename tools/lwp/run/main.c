@@ -136,12 +136,6 @@ static void take_message(const struct message *message, const void *data)
 	case MSG_TERMINAL_MODES:
 		terminal_set_modes(data);
 		break;
-	case MSG_FUSE:
-		files_serve(data);
-		break;
-	case MSG_FILE_OFFSET:
-		files_set_offset(message->stream, message->value);
-		break;
 	case MSG_SIGNAL_TAKEN:
 		deadline = 0;
 		break;
@@ -165,7 +159,7 @@ int main(int argc, char **argv)
 	parse_options(&options, argc, argv);
 	job_prepare(&job, &options);
 	catch_signals();
-	channel_open(machine_start(&options), take_message);
+	channel_open(machine_start(&options, &job), take_message);
 	expect_answer_within(BOOT_SECONDS);
 
 	while (!channel_is_closed()) {

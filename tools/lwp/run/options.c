@@ -20,7 +20,7 @@ static const char usage[] =
 "Run COMMAND, or a shell, on an emulated processor with AMD Lightweight Profiling,\n"
 "with this machine's files, directory, user, environment and streams.\n"
 "\n"
-"  --cpu MODEL[,seed=N][,hide-lwp=MASK]\n"
+"  --cpu MODEL[,seed=N][,hide-lwp=MASK][,native=0]\n"
 "                        full (default), bulldozer, excavator, 4700s, sloppy or none\n"
 "  --cpus N              number of processors, 1 to 64 (default 1)\n"
 "  --memory SIZE         memory, such as 512M or 4G (default 2G)\n"
@@ -81,12 +81,18 @@ static char *parse_cpu_setting(char *text)
 		property = "lwp-seed";
 	else if (!strcasecmp(name, "hide-lwp"))
 		property = "lwp-hidden";
+	else if (!strcasecmp(name, "native"))
+		property = "native";
 	else
-		die("unknown CPU setting '%s'; the settings are seed=N and hide-lwp=MASK", name);
+		die("unknown CPU setting '%s'; the settings are seed, hide-lwp and native", name);
 
 	if (!text || !parse_number(text, &value))
 		die("--cpu: %s needs a number of at most 64 bits, not '%s'", name, text ?: "");
-	return format("%s=%" PRIu64, property, value);
+	if (strcmp(property, "native"))
+		return format("%s=%" PRIu64, property, value);
+	if (value > 1)
+		die("--cpu: native needs 0 or 1, not '%s'", text);
+	return format("native=%s", value ? "on" : "off");
 }
 
 static char *parse_cpu(const char *argument)

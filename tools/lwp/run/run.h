@@ -35,11 +35,6 @@ void streams_describe(struct job *job);
 void streams_connect(struct job *job);
 ssize_t write_without_blocking(int fd, const void *data, size_t size);
 
-/* files.c */
-void files_add(int stream, const struct stream *description);
-void files_serve(const void *request);
-void files_set_offset(int stream, int64_t offset);
-
 /* terminal.c */
 void terminal_connect(struct job *job, int stream);
 void terminal_set_modes(const struct termios *modes);
@@ -57,7 +52,7 @@ void log_update(void);
 void log_show_cause(void);
 
 /* machine.c */
-int machine_start(const struct options *options);
+int machine_start(const struct options *options, const struct job *job);
 void machine_signal(int signal);
 void machine_stop(void);
 void machine_explain_end(void);

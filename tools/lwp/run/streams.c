@@ -128,6 +128,11 @@ void streams_describe(struct job *job)
 		if (fcntl(fd, F_GETFD) < 0)
 			plug(fd);
 	}
+	/* QEMU has standard streams of its own. */
+	for (int i = 0; i < job->nr_streams; i++) {
+		if (job->streams[i].kind == STREAM_FILE)
+			job->streams[i].qemu_fd = MUST(dup(job->streams[i].fd));
+	}
 }
 
 /*
@@ -183,11 +188,9 @@ void streams_connect(struct job *job)
 	for (int i = 0; i < job->nr_streams; i++) {
 		const struct stream *stream = &job->streams[i];
 
-		if (stream->origin != i || stream->kind == STREAM_DEVICE)
+		if (stream->origin != i || stream->kind == STREAM_DEVICE || stream->kind == STREAM_FILE)
 			continue;
-		if (stream->kind == STREAM_FILE)
-			files_add(i, stream);
-		else if (stream->kind == STREAM_TERMINAL)
+		if (stream->kind == STREAM_TERMINAL)
 			terminal_connect(job, i);
 		else
 			connect_relay(i, stream);

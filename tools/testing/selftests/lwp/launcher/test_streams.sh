@@ -31,11 +31,11 @@ mkfifo turn
 # shellcheck disable=SC2094 # the FIFO makes the two take turns
 {
 	echo first
-	guest sh -c 'echo second; echo >&3; read -r _; echo fourth' 3>turn < <(
+	guest sh -c 'echo second; echo >&3; read -r _; echo fourth' < <(
 		read -r _ <turn
 		echo third >&4
 		echo
-	)
+	) 3>turn
 	echo fifth
 } >shared 4>&1
 check "a file's position is shared with other writers" \

@@ -80,7 +80,7 @@ check "Ctrl-C leaves a complete perf.data" in_profile perf.data spin_for
 run 'lwp-run perf report'
 check "perf report's browser" shows '% +probe +probe +\[\.\] spin_for'
 press h
-check "the browser takes keys" shows 'Show this window'
+check "the browser takes keys" shows 'Zoom into current DSO'
 kill -TERM "$(pgrep -P "$(terminal display-message -p '#{pane_pid}')")"
 check "the modes are restored after SIGTERM" modes_are_restored
 

@@ -39,11 +39,7 @@ check "/dev/stdout as a pipe" equal "$(guest sh -c 'echo out >/dev/stdout')" out
 
 check "--root" equal "$(guest --root sh -c 'id -u; echo mine >roots')" 0
 check "root's files are the user's on the host" is_users roots mine
-if as_user unshare --user true; then
-	check "the user's files are root's in the guest" equal "$(guest --root stat -c %u plain)" 0
-else
-	skip "the user's files are root's in the guest" "the host allows no user namespaces"
-fi
+check "the user's files are root's in the guest" equal "$(guest --root stat -c %u plain)" 0
 
 TMPDIR=$SCRATCH/temporary guest sh -c '
 	perf --version >version
