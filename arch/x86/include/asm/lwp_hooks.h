@@ -30,8 +30,8 @@ static __always_inline u64 lwp_running_cb(void)
 	unsigned long low, high, msr = MSR_AMD64_LWP_CBADDR;
 
 	asm volatile("1: rdmsr\n2:\n"
-		     _ASM_EXTABLE_TYPE_REG(1b, 2b, EX_TYPE_RDMSR_SAFE, %k[msr])
-		     : "=a" (low), "=d" (high), [msr] "+c" (msr));
+		     _ASM_EXTABLE_TYPE(1b, 2b, EX_TYPE_RDMSR_SAFE | EX_DATA_REG(1)) /* %ecx */
+		     : "=a" (low), "=d" (high), "+c" (msr));
 	return high << 32 | low;
 }
 
