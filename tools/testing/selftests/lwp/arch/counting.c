@@ -27,7 +27,7 @@ static const struct body plain_bodies[] = {
 	{ "LWPVAL", values, 1, NO_BRANCH },
 	{ "SLWPCB", flushes, 1, NO_BRANCH },
 	{ "far JMP", far_jumps, 1, NO_BRANCH },
-	{ "far CALL and RET", far_calls, 2, NO_BRANCH },
+	{ "far CALL and RET", far_calls, 5, NO_BRANCH },
 	{ "IRET within user mode", interrupt_returns, 8, NO_BRANCH },
 	{ "SYSCALL and the kernel are left out", system_calls, 1, NO_BRANCH },
 	{ "INT and the kernel are left out", software_interrupts, 1, NO_BRANCH },

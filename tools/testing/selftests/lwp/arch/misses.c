@@ -106,6 +106,8 @@ TEST(latency_filter, "MinLatency keeps only slower misses",
 		fastest = MIN(fastest, record->data1);
 
 	units = MIN(fastest / LATENCY_UNIT, 0xfe);
+	/* A new buffer, since the first walk has brought the old one nearer. */
+	prepare_walk(0);
 	CHECK_MIN(count_misses(units / 2, scattered_loads), LOADS / 2);
 	for (units++; units <= 0xff; units = 2 * units + 1) {
 		cb = sample_misses(units);

@@ -159,9 +159,13 @@ WORKLOAD far_jumps
 	ljmp	*jump_pointer(%rip)
 1:	REPEAT	far_jumps
 
+/* On a stack below 4 GiB, because QEMU cuts RSP down to the operand's size. */
 WORKLOAD far_calls
 	FAR_POINTER call_pointer, 1f
+	mov	%rsp, %rdx
+	mov	$scratch + 2 * 4096, %esp
 	lcall	*call_pointer(%rip)
+	mov	%rdx, %rsp
 	REPEAT	far_calls
 1:	lretl
 

@@ -58,14 +58,14 @@ TEST(hotplug, "state survives its CPU going offline, and the CPU comes back with
 	check_cpus();
 }
 
-/* Without firmware there is only suspend to idle, and "platform" is its deepest test. */
+/* No deeper than the freezer: the devices that carry the host's files cannot suspend. */
 TEST(suspend, "state survives suspend, in the task that asks for it too")
 {
 	struct subject *subject = start_subject(next_cpu(-1));
 	struct lwpcb *cb = new_block(0, 0);
 
 	write_setting("/sys/module/suspend/parameters/pm_test_delay", "0");
-	write_setting("/sys/power/pm_test", "platform");
+	write_setting("/sys/power/pm_test", "freezer");
 	llwpcb(cb);
 	write_setting("/sys/power/state", "freeze");
 	write_setting("/sys/power/pm_test", "none");
