@@ -60,6 +60,8 @@ char *kernel_command_line(const struct options *options)
 		"oops=panic panic=-1 reboot=t "
 		/* These checks compare clocks, and misfire when the host is busy. */
 		"tsc=reliable no_timer_check "
+		/* Patching out the lock prefixes one by one would take a third of the boot. */
+		"noreplace-smp "
 		/* There is no firmware to wait for. */
 		"cpu_init_udelay=0";
 
