@@ -38,7 +38,8 @@ enum { BYTE, NUMBER, SQUARES, HASH, MIX, SCRATCH, NR_VARIABLES, NR_REGISTERS = 6
 #define OP(code, value)			{ .opcode = code, .operand = value }
 #define VAR(name)			OP(LOAD, name)
 #define NUM(value)			OP(PUSH, value)
-#define SET(name, left, code, right)	VAR(left), right, OP(code, 0), OP(STORE, name)
+#define SEQUENCE(...)			__VA_ARGS__
+#define SET(name, left, code, right)	SEQUENCE(VAR(left), right, OP(code, 0), OP(STORE, name))
 #define SET_LENGTH			4
 
 enum {

@@ -26,7 +26,7 @@ int main(void)
 	lwp_stop();
 	lwp_iter_begin(&iter, &block.cb);
 	while ((record = lwp_iter_next(&iter)))
-		printf("main+%#llx\n", record->ip - (uintptr_t)main);
+		printf("%s+%#llx\n", __func__, record->ip - (uintptr_t)main);
 	lwp_iter_end(&iter);
 	return 0;
 }

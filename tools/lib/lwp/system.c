@@ -87,7 +87,7 @@ int lwp_prepare_directory(const char *path)
 	if (!S_ISDIR(status.st_mode) && !S_ISLNK(status.st_mode))
 		return -ENOTDIR;
 	if (S_ISLNK(status.st_mode) || status.st_uid != geteuid() ||
-	    (status.st_mode & (S_IWGRP | S_IWOTH)))
+	    (status.st_mode & 0022))
 		return -LWP_EDIRECTORY;
 	return 0;
 }

@@ -239,8 +239,9 @@ size_t gather_end(void)
 	if (fflush(output) || ferror(output) || (options->output && fclose(output)))
 		problem("cannot write %s: %m", output_name());
 	else if (options->output)
-		note("wrote %" PRIu64 " records of %zu thread%s to %s", total.records,
-		     total.threads, total.threads == 1 ? "" : "s", output_name());
+		note("wrote %" PRIu64 " record%s of %zu thread%s to %s", total.records,
+		     total.records == 1 ? "" : "s", total.threads, total.threads == 1 ? "" : "s",
+		     output_name());
 
 	if (total.lost)
 		note("%" PRIu64 " records were lost to full rings; use %s", total.lost,

@@ -3,8 +3,11 @@
  * A perf.data, with the samples that the lwp PMU would have written. It has no
  * rounds, so perf sorts all of it by time and segments can come in any order.
  */
+#include <search.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <perf/event.h>
 
@@ -13,6 +16,7 @@
 #define FILE_MAGIC		"PERFILE2"
 #define FEATURE_EVENT_DESC	12
 #define EVENT_NAME_SIZE		64
+#define USER_END		(1ULL << 47)
 #define NR_EVENTS		(LWP_NR_COUNTERS + 1)
 
 /* perf 6.1 refuses a longer one. */
@@ -66,6 +70,9 @@ struct trailer {
 
 static FILE *out;
 
+/* A tree with a copy of one thread of each process. */
+static void *processes;
+
 /* By LWP event id, which is the sample id too. 0 for an event that has not been seen. */
 static uint32_t periods[LWP_EVENT_MARKER + 1];
 
@@ -108,6 +115,25 @@ static void write_event(struct perf_event_header *header, size_t size,
 	fwrite(&trailer, sizeof(trailer), 1, out);
 }
 
+static int compare_pids(const void *a, const void *b)
+{
+	const struct lwp_segment_info *first = a, *second = b;
+
+	return first->pid - second->pid;
+}
+
+static void note_process(const struct lwp_segment_info *thread)
+{
+	struct lwp_segment_info *copy;
+
+	if (tfind(thread, &processes, compare_pids))
+		return;
+
+	copy = must_have(malloc(sizeof(*copy)));
+	*copy = *thread;
+	must_have(tsearch(copy, &processes, compare_pids));
+}
+
 /* Dated from the start, so that a thread has one name in the profile: its last. */
 static void write_thread(const struct lwp_segment_info *thread)
 {
@@ -117,6 +143,7 @@ static void write_thread(const struct lwp_segment_info *thread)
 		.tid	= thread->tid,
 	};
 
+	note_process(thread);
 	memcpy(event.comm, thread->name, sizeof(event.comm));
 	write_event(&event.header, sizeof(event), thread, thread->created);
 }
@@ -145,6 +172,21 @@ static void write_mapping(const struct lwp_segment_info *thread, const struct lw
 	write_event(&event.header,
 		    offsetof(struct perf_record_mmap2, filename) + strlen(event.filename) + 1,
 		    thread, mapping->time);
+}
+
+/*
+ * A JIT's code may come and go unseen. If it has left perf a map of its symbols,
+ * all that no later mapping covers is taken for anonymous code.
+ */
+static void write_jit_backdrop(const void *node, VISIT visit, int depth __attribute__((unused)))
+{
+	const struct lwp_segment_info *thread = *(const struct lwp_segment_info *const *)node;
+	const struct lwp_mapping everything = { .time = 1, .end = USER_END, .path = "" };
+	char path[32];
+
+	snprintf(path, sizeof(path), "/tmp/perf-%d.map", thread->pid);
+	if ((visit == leaf || visit == postorder) && !access(path, F_OK))
+		write_mapping(thread, &everything);
 }
 
 static void write_lost(const struct lwp_segment_info *thread, uint64_t records, uint64_t time)
@@ -218,7 +260,7 @@ static void write_sample(const struct lwp_segment_info *thread, const struct lwp
 		.misc = PERF_RECORD_MISC_USER | PERF_RECORD_MISC_EXACT_IP,
 		.size = (word - event.words) * sizeof(*word),
 	};
-	fwrite(&event, event.sample.header.size, 1, out);
+	fwrite_unlocked(&event, event.sample.header.size, 1, out);
 }
 
 static void describe_event(struct event_description *description, unsigned int id)
@@ -277,10 +319,13 @@ static void end(void)
 		.header_size	= offsetof(struct file_start, attr),
 		.attr_size	= sizeof(struct file_attr),
 		.attrs.offset	= offsetof(struct file_start, attr),
-		.data		= { sizeof(start), ftello(out) - sizeof(start) },
+		.data.offset	= sizeof(start),
 		.features	= { 1 << FEATURE_EVENT_DESC },
 	};
 	__u32 count = 0;
+
+	twalk(processes, write_jit_backdrop);
+	start.data.size = ftello(out) - sizeof(start);
 
 	for (unsigned int id = 1; id < ARRAY_SIZE(periods); id++) {
 		if (!periods[id])

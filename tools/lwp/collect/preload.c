@@ -63,10 +63,11 @@ static void attach(void)
 static void set_up(void)
 {
 	const char *settings = getenv(SETTINGS_VARIABLE);
+	uint32_t *period = config.period;
 
 	enabled = settings && !lwp_directory(directory, sizeof(directory)) &&
-		  sscanf(settings, SETTINGS_FORMAT, SETTINGS_FIELDS(&, config, ring_size)) ==
-		  SETTINGS_COUNT;
+		  sscanf(settings, SETTINGS_FORMAT, &ring_size, &config.mode, &period[1], &period[2],
+			 &period[3], &period[4], &period[5], &period[6]) == SETTINGS_COUNT;
 	attach();
 	/* After liblwp's own handler, which lets go of the parent's segments. */
 	pthread_atfork(NULL, NULL, attach);

@@ -126,6 +126,15 @@ static void make_run_directory(const char *parent)
 	set_variable("LWP_DIR", must_have(strdup(run_directory)));
 }
 
+static void pass_settings(const struct options *options)
+{
+	const uint32_t *period = options->config.period;
+
+	set_variable(SETTINGS_VARIABLE,
+		     format_string(SETTINGS_FORMAT, options->ring_size, options->config.mode,
+				   period[1], period[2], period[3], period[4], period[5], period[6]));
+}
+
 /* The terminal has sent its signals to the command too. */
 static void pass_on(int number, siginfo_t *info, void *context __attribute__((unused)))
 {
@@ -147,7 +156,7 @@ static void take_signals(void)
 }
 
 /* The command gets the signal actions and mask that this program was given. */
-static void start(char **command)
+static void launch(char **command)
 {
 	sighandler_t child_action = signal(SIGCHLD, SIG_DFL);
 	sigset_t all, mask;
@@ -184,11 +193,9 @@ int run_command(struct options *options)
 	try_config(options);
 	choose_preload();
 	make_run_directory(options->directory);
-	set_variable(SETTINGS_VARIABLE,
-		     format_string(SETTINGS_FORMAT,
-				   SETTINGS_FIELDS(, options->config, options->ring_size)));
+	pass_settings(options);
 	gather_open_output();
-	start(options->arguments);
+	launch(options->arguments);
 	gather_allow_many_files();
 
 	do {

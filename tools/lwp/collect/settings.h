@@ -4,12 +4,8 @@
 #define COLLECT_SETTINGS_H
 
 #define SETTINGS_VARIABLE	"LWP_COLLECT"
+/* The ring's size, the mode, and the periods of events 1 to 6. */
 #define SETTINGS_FORMAT		"%u,%u,%u,%u,%u,%u,%u,%u"
 #define SETTINGS_COUNT		8
-
-/* The arguments for the format. Pass & as @op to scan, and nothing to print. */
-#define SETTINGS_FIELDS(op, config, ring_size)						\
-	op(ring_size), op(config).mode, op(config).period[1], op(config).period[2],	\
-	op(config).period[3], op(config).period[4], op(config).period[5], op(config).period[6]
 
 #endif

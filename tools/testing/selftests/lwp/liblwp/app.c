@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * usage: app threads|plugins|family|exec|markers [kill]
+ * usage: app threads|plugins|family|exec|markers|misses|jit [kill]
  * Work in units of 100,000 instructions. Only with -DATTACH does it know of liblwp.
  */
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdint.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <threads.h>
@@ -146,6 +148,37 @@ static void family(void)
 	expect(wait(&status) > 0 && !status);
 }
 
+/* Each line is new to the cache. */
+static void misses(void)
+{
+	const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE | MAP_FIXED_NOREPLACE;
+	const size_t size = 100000 * 64;
+	volatile char *bytes = must(mmap((void *)0x7700000000, size, PROT_WRITE, flags, -1, 0));
+
+	for (size_t i = 0; i < size; i += 64)
+		expect(!bytes[i]);
+}
+
+/* The code is gone before the program ends. It prints the name of its symbol map. */
+static void jit(void)
+{
+	void *code = must(mmap(NULL, SPIN_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC,
+			       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+	char path[32];
+	int map;
+
+	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
+	unlink(path);
+	map = must(open(path, O_WRONLY | O_CREAT | O_EXCL, 0600));
+	dprintf(map, "%lx %x work_jit\n", (uintptr_t)code, SPIN_SIZE);
+	puts(path);
+
+	memcpy(code, work_main, SPIN_SIZE);
+	((void (*)(long))code)(20 * UNIT);
+	munmap(code, SPIN_SIZE);
+	work_main(10 * UNIT);
+}
+
 int main(int argc, char **argv)
 {
 	expect(argc > 1);
@@ -161,6 +194,10 @@ int main(int argc, char **argv)
 		family();
 	else if (!strcmp(argv[1], "markers"))
 		markers();
+	else if (!strcmp(argv[1], "misses"))
+		misses();
+	else if (!strcmp(argv[1], "jit"))
+		jit();
 	else
 		work_exec(30 * UNIT);
 

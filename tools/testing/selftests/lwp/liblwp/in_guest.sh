@@ -33,9 +33,11 @@ for input in digits letters; do
 done
 profile killed "$programs/app" threads kill
 profile family "$programs/app" family
+profile jit "$programs/app" jit
 profile plugins "$programs/app" plugins kill
 profile both "$programs/app_attached" plugins kill
 run events "$collect" -e branch_retired -c 5000 -m 64k -o events.data -- "$programs/app" exec
+run misses "$collect" -e dcache_miss:1000 -o misses.data -- "$programs/app" misses
 run missing "$collect" -f text -- ./missing
 run status "$collect" -f text -- sh -c 'exit 3'
 run left ls -A "/dev/shm/lwp-$UID"

@@ -50,6 +50,10 @@ as_perf_data() {
 check "stock perf reads its samples, names, build-id and loss" as_perf_data "$STOCK_PERF"
 check "so does this project's perf" as_perf_data "$OUR_PERF"
 
+# Marker 5, as PERF_SAMPLE_RAW: the size, then struct lwp_payload.
+check "a marker's operands are the sample's raw data" contains "$(od -An -v -tx4 perf.data | xargs)" \
+	"00000014 00000005 00000001 55667788 11223344"
+
 odd_name() {
 	fixture odd.lwp
 	poke odd.lwp $NAME_OFFSET '"\\\n\033\xff\xc3\xa9%n\0'

@@ -36,6 +36,16 @@ branch_profile() {
 	equal "$("$STOCK_PERF" evlist -i events.data)" lwp/branch_retired/
 }
 
+miss_profile() {
+	if [[ $model == bulldozer || $model == excavator ]]; then
+		ended misses 1 && contains "$(<misses.err)" "has no dcache_miss event"
+		return
+	fi
+	ended misses 0 &&
+	between "$("$STOCK_PERF" script -i misses.data -F event,addr,data_src,weight |
+		   grep -cE 'dcache_miss/: +7700[0-9a-f]{6} .*RAM hit.* 200 *$')" 98 102 misses
+}
+
 statuses() {
 	ended missing 127 && ended status 3 && ended left 0 && equal "$(<left.out)" ""
 }
@@ -102,7 +112,11 @@ for model in "${MODELS[@]}"; do
 	check "$model: libraries that share an address" plugin_profile plugins 137 app
 	check "$model: the same in a program that attaches itself" plugin_profile both 137 app_attached
 	check "$model: the same from a dead process's segments" plugin_profile dead 0 app_attached
+	check "$model: JIT code, by its perf map" \
+		has_profile jit.data 'app work_jit 200' 'app work_main 100'
+	rm -f "$(<jit.out)"
 	check "$model: another event, period and ring" branch_profile
+	check "$model: misses have their address, source and latency, or are refused" miss_profile
 	check "$model: the command's status comes back, and no segment is left" statuses
 	check "$model: --follow accounts for every marker of eight threads" followed
 	check "$model: --clean removes the dead, and --list still sees the living" spares_the_living
