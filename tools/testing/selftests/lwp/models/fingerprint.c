@@ -26,7 +26,9 @@ TEST_EACH(digest, hardware_events, "a run makes records")
 	llwpcb(NULL);
 
 	CHECK_MIN(nr_records(cb), 10);
-	for_each_record(record, cb)
-		digest = mix(mix(mix(digest, record->flags), record->data1), record->ip);
+	for_each_record(record, cb) {
+		digest = mix(mix(digest, record->flags), record->data1);
+		digest = mix(mix(digest, record->ip), record->data2);
+	}
 	note("digest of %s: %016" PRIx64, row->name, digest);
 }

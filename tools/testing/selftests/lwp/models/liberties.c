@@ -52,7 +52,9 @@ static const struct image *state_after_expiry(int more)
 
 static int overrun(void)
 {
-	return MAX(-1 - sign_extend(state_after_expiry(2)->counters[BRANCH - 1]), 0);
+	int counter = sign_extend(state_after_expiry(2)->counters[BRANCH - 1]);
+
+	return MAX(-1 - counter, 0);
 }
 
 static int pending_record(void)
@@ -74,13 +76,13 @@ static int stale_head(void)
 	return 5 - published;
 }
 
-static struct lwpcb *reach_threshold(void)
+static struct lwpcb *start_below_threshold(void)
 {
 	struct lwpcb *cb = new_block(F_INT, 256);
 
 	cb->threshold = THRESHOLD * RECORD;
 	llwpcb(cb);
-	insert_markers(0, THRESHOLD);
+	insert_markers(0, THRESHOLD - 1);
 	return cb;
 }
 
@@ -97,7 +99,8 @@ static int late_interrupt(void)
 	long before = settle();
 	int late = 0;
 
-	reach_threshold();
+	start_below_threshold();
+	lwpins(0);
 	while (threshold_interrupts() == before && late <= MAX_LATE)
 		lwpins(late++);
 	return late;
@@ -109,24 +112,25 @@ static int orphaned_interrupt(void)
 	long before;
 
 	settle();
-	reach_threshold();
+	start_below_threshold();
+	lwpins(0);
 	before = threshold_interrupts();
 	llwpcb(NULL);
 	usleep(1000);
 	return threshold_interrupts() > before;
 }
 
-/* Only the threshold writes the head of a sloppy part back for sure, so watch the interrupts. */
+/* The ring stays just below the threshold, so only an old tail can make it interrupt. */
 static int cached_tail(void)
 {
 	long before = settle();
-	struct lwpcb *cb = reach_threshold();
-	int records = THRESHOLD;
+	struct lwpcb *cb = start_below_threshold();
 
-	insert_markers(0, records);
-	cb->tail = (THRESHOLD + records) * RECORD;
-	insert_markers(0, THRESHOLD - 1);
-	return settle() - before > records + 1;
+	for (int i = 0; i < 2 * MAX_LATE; i++) {
+		cb->tail += RECORD;
+		lwpins(i);
+	}
+	return settle() > before;
 }
 
 static uint16_t branch_flags(void)
