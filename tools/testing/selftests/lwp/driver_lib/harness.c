@@ -212,10 +212,12 @@ void expect_true_periods(const struct recording *recording, unsigned long rounds
 
 	expect(recording->nr_samples);
 	for_each_sample(sample, recording) {
-		/* A period beyond the counter is made of equal steps, which can overshoot. */
-		u64 late = (sample->period - 1) / (LWP_COUNTER_MAX + 1);
+		u64 late = 0;
 
+		/* A period beyond the counter is made of equal steps. Each can overshoot by one. */
 		position += sample->period;
+		if (sample->period > LWP_COUNTER_MAX + 1)
+			late = position / LWP_COUNTER_MAX;
 		while (late && sample->ip != ip_at(position + late, rounds))
 			late--;
 		if (!skid)

@@ -131,16 +131,26 @@ static void mode_children(void)
 	wait_for_children();
 }
 
+/* Equal slices could keep step with the period, and put many samples between them. */
+static unsigned long work_slice(long number, unsigned long length, int slice)
+{
+	length = length / SLICES + slice * slice % 11;
+	functions[number](length);
+	return length;
+}
+
 static void work_and_migrate(long number)
 {
+	unsigned long done = 0;
+
 	for (int slice = 0; slice < SLICES; slice++) {
-		functions[number](rounds / SLICES);
+		done += work_slice(number, rounds, slice);
 		if (slice % 3)
 			sched_yield();
 		else
 			move_to((slice + number) % 2);
 	}
-	declare_number(number, rounds / SLICES * SLICES);
+	declare_number(number, done);
 }
 
 static void mode_migrate(void)
@@ -193,16 +203,17 @@ static void mode_attach(void)
 
 static void alternate(long number, unsigned long length, int from, int to)
 {
+	unsigned long done = 0;
 	char token;
 
 	for (int slice = 0; slice < SLICES; slice++) {
 		must(read(from, &token, 1));
-		functions[number](length / SLICES);
+		done += work_slice(number, length, slice);
 		must(write(to, &token, 1));
 	}
 	/* What printing costs depends on the pid, which would spoil an exact total. */
 	if (!arguments[0])
-		declare_number(number, length / SLICES * SLICES);
+		declare_number(number, done);
 }
 
 /* With any argument, prints nothing. */
