@@ -17,6 +17,6 @@ $(O)/measure: measure.c $(EVENT_OBJECTS)
 	$(LINK) -static
 
 .SECONDEXPANSION:
-$(PROGRAMS): $(O)/%: $$(wildcard programs/$$(firstword $$(stem)).*) programs/freestanding.h
+$(PROGRAMS): $(O)/%: $$(wildcard programs/$$(firstword $$(stem)).*) programs/freestanding.inc
 	$(LINK) -m$(subst .,,$(suffix $@)) -static -nostdlib -fno-pie -fno-stack-protector \
 		-DPARAMETER=$(word 2,$(stem))

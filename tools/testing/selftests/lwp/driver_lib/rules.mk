@@ -4,7 +4,7 @@
 O ?= $(abspath ../../../../../build/selftests/$(notdir $(CURDIR)))
 LIB := ../driver_lib
 UAPI := ../../../../../arch/x86/include/uapi
-LIB_HEADERS := $(wildcard $(LIB)/*.h) $(UAPI)/asm/lwp.h
+LIB_HEADERS := $(wildcard $(LIB)/*.h $(LIB)/*.inc) $(UAPI)/asm/lwp.h
 VPATH := $(LIB)
 
 objects = $(patsubst %,$(O)/%.o,$1)

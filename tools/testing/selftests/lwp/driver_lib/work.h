@@ -5,43 +5,7 @@
 
 #define ROUND 100
 
-#ifdef __ASSEMBLER__
-
-#ifdef __x86_64__
-#define ROUNDS %rdi
-#else
-#define ROUNDS %eax
-#endif
-
-.macro	label name
-	.globl	\name
-\name:
-.endm
-
-.macro	function name
-	.text
-	.type	\name, @function
-	label	\name
-	.cfi_startproc
-.endm
-
-.macro	end_function name
-	.cfi_endproc
-	.size	\name, . - \name
-.endm
-
-.macro	work_function name
-	function \name
-1:	.rept	ROUND - 2
-	nop
-	.endr
-	dec	ROUNDS
-	jnz	1b
-	ret
-	end_function \name
-.endm
-
-#else
+#ifndef __ASSEMBLER__
 
 #ifdef __x86_64__
 typedef void work_t(unsigned long rounds);

@@ -2,6 +2,7 @@
 /* See workloads.h. */
 #include <asm/unistd.h>
 
+#include "work.inc"
 #include "workloads.h"
 
 #define PR_TASK_PERF_EVENTS_DISABLE	31

@@ -70,22 +70,51 @@ static struct recording *expect_sites(struct perf_event_attr attr, unsigned int 
 	return recording;
 }
 
-#define SITES_CASE(name, terms, kinds, sites)					\
-	CASE(branch_stack_of_##name)						\
-	{									\
-		expect_sites(stack_attr(terms, kinds), sites);			\
-	}
+CASE(branch_stack_of_any_branch)
+{
+	expect_sites(stack_attr("", PERF_SAMPLE_BRANCH_ANY), CONDITIONAL | INDIRECT | RELATIVE);
+}
 
-SITES_CASE(any_branch, "", PERF_SAMPLE_BRANCH_ANY, CONDITIONAL | INDIRECT | RELATIVE)
-SITES_CASE(no_relative, ",no_relative", PERF_SAMPLE_BRANCH_ANY, CONDITIONAL | INDIRECT)
-SITES_CASE(conditionals, "", PERF_SAMPLE_BRANCH_COND, CONDITIONAL)
-SITES_CASE(calls, "", PERF_SAMPLE_BRANCH_ANY_CALL, SITE(CALL) | SITE(INDIRECT_CALL))
-SITES_CASE(direct_calls, "", PERF_SAMPLE_BRANCH_CALL, SITE(CALL))
-SITES_CASE(indirect_calls, "", PERF_SAMPLE_BRANCH_IND_CALL, SITE(INDIRECT_CALL))
-SITES_CASE(indirect_jumps, "", PERF_SAMPLE_BRANCH_IND_JUMP, SITE(INDIRECT_JUMP))
-SITES_CASE(returns, "", PERF_SAMPLE_BRANCH_ANY_RETURN, RETURNS)
-SITES_CASE(two_kinds, "", PERF_SAMPLE_BRANCH_ANY_RETURN | PERF_SAMPLE_BRANCH_IND_JUMP,
-	   RETURNS | SITE(INDIRECT_JUMP))
+CASE(branch_stack_of_no_relative)
+{
+	expect_sites(stack_attr(",no_relative", PERF_SAMPLE_BRANCH_ANY), CONDITIONAL | INDIRECT);
+}
+
+CASE(branch_stack_of_conditionals)
+{
+	expect_sites(stack_attr("", PERF_SAMPLE_BRANCH_COND), CONDITIONAL);
+}
+
+CASE(branch_stack_of_calls)
+{
+	expect_sites(stack_attr("", PERF_SAMPLE_BRANCH_ANY_CALL), SITE(CALL) | SITE(INDIRECT_CALL));
+}
+
+CASE(branch_stack_of_direct_calls)
+{
+	expect_sites(stack_attr("", PERF_SAMPLE_BRANCH_CALL), SITE(CALL));
+}
+
+CASE(branch_stack_of_indirect_calls)
+{
+	expect_sites(stack_attr("", PERF_SAMPLE_BRANCH_IND_CALL), SITE(INDIRECT_CALL));
+}
+
+CASE(branch_stack_of_indirect_jumps)
+{
+	expect_sites(stack_attr("", PERF_SAMPLE_BRANCH_IND_JUMP), SITE(INDIRECT_JUMP));
+}
+
+CASE(branch_stack_of_returns)
+{
+	expect_sites(stack_attr("", PERF_SAMPLE_BRANCH_ANY_RETURN), RETURNS);
+}
+
+CASE(branch_stack_of_two_kinds)
+{
+	expect_sites(stack_attr("", PERF_SAMPLE_BRANCH_ANY_RETURN | PERF_SAMPLE_BRANCH_IND_JUMP),
+		     RETURNS | SITE(INDIRECT_JUMP));
+}
 
 CASE(branch_stack_with_types)
 {

@@ -48,7 +48,7 @@ static struct lwp_cb *kernel_block(void)
 }
 
 /* Visits all that the thread can reach of the mapping. A system call finds out what that is. */
-static size_t for_each_word(void (*visit)(u64 *word))
+static size_t visit_words(void (*visit)(u64 *word))
 {
 	size_t page_words = getpagesize() / sizeof(u64), nr = 0;
 	u64 *page, *end;
@@ -84,7 +84,7 @@ CASE(ring_holds_nothing_of_the_kernel_or_others)
 		work_a(1000);
 		usleep(100);
 	}
-	expect_at_least(for_each_word(expect_harmless),
+	expect_at_least(visit_words(expect_harmless),
 			kernel_block()->size_random & LWP_RING_SIZE_MASK);
 }
 
@@ -164,7 +164,7 @@ static void scribble(unsigned long seed)
 {
 	srandom(seed);
 	work_a(1000);
-	for_each_word(spoil);
+	visit_words(spoil);
 	for (int i = 0; i < 5; i++) {
 		work_a(1000);
 		sched_yield();

@@ -15,10 +15,10 @@ for model in "${MODELS[@]}"; do
 	for cpus in "${CPU_COUNTS[@]}"; do
 		echo "# DURATION=$seconds SEED=$SEED LWP_MODELS=$model LWP_CPUS=$cpus"
 		# Each machine has choices of its own, which are the same when it runs alone.
-		seed=$(cksum <<<"$SEED $model $cpus" | cut -d' ' -f1)
-		guest_tap "$model, $cpus CPUs" --cpu "$model,seed=$seed" --cpus "$cpus" --root \
+		choices=$(cksum <<<"$SEED $model $cpus" | cut -d' ' -f1)
+		guest_tap "$model, $cpus CPUs" --cpu "$model,seed=$choices" --cpus "$cpus" --root \
 			--kernel "$KERNEL" --kernel-args "panic_on_warn=1 kasan.fault=panic" \
-			env DURATION="$seconds" SEED="$seed" LWP_SKID="$(skid_of "$model")" \
+			env DURATION="$seconds" SEED="$choices" LWP_SKID="$(skid_of "$model")" \
 			PROGRAMS="$PROGRAMS" "$PROGRAMS/chaos"
 	done
 done

@@ -2,7 +2,7 @@
 /* A 32-bit program for tasks to exec. */
 #include <asm/unistd.h>
 
-#include "work.h"
+#include "work.inc"
 
 	work_function work
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What an emulator treats apart: long blocks, atomics, far transfers, changing code. */
-#include "freestanding.h"
+#include "freestanding.inc"
 
 	/* QEMU's 32-bit far call drops the upper half of the stack pointer. */
 	mov	$stack + PAGE, %esp

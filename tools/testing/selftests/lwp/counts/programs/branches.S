@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Jumps: taken and untaken, short and near, alone and after a compare. */
-#include "freestanding.h"
+#include "freestanding.inc"
 
 	repeat	200
 	test	$1, %ebp

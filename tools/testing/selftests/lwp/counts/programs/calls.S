@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Direct and indirect calls and jumps, and every near return. */
-#include "freestanding.h"
+#include "freestanding.inc"
 
 	repeat	120
 	call	plain

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Counting starts with the first instruction and ends with the last. */
-#include "freestanding.h"
+#include "freestanding.inc"
 
 	exit

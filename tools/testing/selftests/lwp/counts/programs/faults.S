@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Instructions that fault in the middle of a block, and restart or are skipped. */
-#include "freestanding.h"
+#include "freestanding.inc"
 
 .macro	forbidden instruction:vararg
 	sys	__NR_mprotect, $guarded, $PAGE, $PROT_NONE

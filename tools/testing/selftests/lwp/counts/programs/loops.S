@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The LOOP family. A LOOP to itself retires every time, unlike a REP. */
-#include "freestanding.h"
+#include "freestanding.inc"
 
 	mov	$1000, %ecx
 	loop	.

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Four children and four threads that change CPUs after every PARAMETER rounds of a loop. */
-#include "freestanding.h"
+#include "freestanding.inc"
 
 #define CLONE_AS_THREAD	0x10900		/* CLONE_THREAD | CLONE_SIGHAND | CLONE_VM */
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* REP STOSB of PARAMETER bytes over untouched pages. */
-#include "freestanding.h"
+#include "freestanding.inc"
 
 	mov	$untouched, %edi
 	mov	$PARAMETER, %ecx

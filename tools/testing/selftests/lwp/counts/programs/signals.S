@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Work in signal handlers, reached by a system call and by a breakpoint. */
-#include "freestanding.h"
+#include "freestanding.inc"
 
 	handle	SIGUSR1, work
 	handle	SIGTRAP, work

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Instructions that lie across a page boundary, at every offset. */
-#include "freestanding.h"
+#include "freestanding.inc"
 
 .macro	straddle instruction:vararg
 	.irp	before, 1, 2, 3, 4

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* String instructions that run out, end early, run backwards or do not repeat. */
-#include "freestanding.h"
+#include "freestanding.inc"
 
 .macro	string count, instruction:vararg
 	mov	$text, %esi

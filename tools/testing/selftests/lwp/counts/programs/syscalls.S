@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* System calls, some of which switch tasks. */
-#include "freestanding.h"
+#include "freestanding.inc"
 
 #define GETPID_32 20
 
