@@ -6,9 +6,9 @@ HARNESS := harness cpu session measure workloads execute enter
 OBJECTS = $(patsubst %,$(O)/%.o,$(HARNESS) $(SUPPORT) $(TOPICS))
 
 O ?= .
-CFLAGS ?= -O1 -g
+CFLAGS ?= -O1 -g -Werror
 # Not position-independent: 32-bit code and far pointers need addresses below 4 GiB.
-override CFLAGS += -std=gnu11 -Wall -Wextra -Werror -fno-pie -fcf-protection=none -pthread
+override CFLAGS += -std=gnu11 -Wall -Wextra -fno-pie -fcf-protection=none -pthread
 override CPPFLAGS += -D_GNU_SOURCE -I$(HARNESS_DIR) -MMD -MP
 override LDFLAGS += -static -no-pie
 

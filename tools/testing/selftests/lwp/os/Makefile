@@ -4,6 +4,6 @@ PROGRAM := lwp-os
 TOPICS := threads lifetime switching signals images power
 SUPPORT := subject subject_loop
 
-override CFLAGS += -mlwp
-
 include ../arch/harness.mk
+
+override CFLAGS += -mlwp
