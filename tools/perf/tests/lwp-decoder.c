@@ -21,7 +21,8 @@
 	0x00, 'L', 'W', 'P', version, /*flags=*/0x01, /*epoch=*/LE16(0x0102),	\
 	LE32(nr_records), /*lost=*/LE32(0x03040506),				\
 	/*id=*/LE64(0x1112131415161718), /*period=*/LE64(0x2122232425262728),	\
-	/*cpu=*/LE32(3), /*pid=*/LE32(0x010203), /*tid=*/LE32(0x010204),	\
+	/*cpu=*/LE16(3), /*tick_ps=*/LE16(10001),				\
+	/*pid=*/LE32(0x010203), /*tid=*/LE32(0x010204),				\
 	/*max_age=*/LE32(1000), /*time=*/LE64(5000000000), /*timestamp=*/LE64(70000)
 
 #define RECORD(id, flags, data1, ip, data2, timestamp)				\
@@ -74,6 +75,7 @@ static int test__frame(struct test_suite *test __maybe_unused, int subtest __may
 	CHECK(frame->epoch == 0x0102 && frame->nr_records == 1 && frame->lost == 0x03040506);
 	CHECK(frame->id == 0x1112131415161718 && frame->period == 0x2122232425262728);
 	CHECK(frame->cpu == 3 && frame->pid == 0x010203 && frame->tid == 0x010204);
+	CHECK(frame->tick_ps == 10001);
 	CHECK(frame->max_age == 1000 && frame->time == 5000000000 && frame->timestamp == 70000);
 
 	decode(&pieces, NULL, 0);
@@ -142,13 +144,16 @@ static u64 time_of(u64 timestamp, const struct lwp_frame *frame)
 static int test__times(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
 {
 	struct lwp_frame frame = {
-		.flags = LWP_FRAME_TIMESTAMPS, .time = 1000000, .timestamp = 5000, .max_age = 300
+		.flags		= LWP_FRAME_TIMESTAMPS,
+		.time		= 1000000,
+		.timestamp	= 5000,
+		.tick_ps	= 10010,
+		.max_age	= 300,
 	};
 
-	/* The counter runs at 100 MHz. */
 	CHECK(time_of(5000, &frame) == 1000000);
 	CHECK(time_of(4999, &frame) == 999990);
-	CHECK(time_of(4700, &frame) == 997000);
+	CHECK(time_of(4700, &frame) == 996997);
 
 	/* Too old, and from the future. */
 	CHECK(time_of(4699, &frame) == 1000000);
@@ -292,13 +297,13 @@ static int test__properties(struct test_suite *test __maybe_unused, int subtest 
 }
 
 static struct test_case tests__lwp_decoder[] = {
-	TEST_CASE("Fields of a frame", frame),
-	TEST_CASE("Fields of records", records),
-	TEST_CASE("Known and unknown ids", ids),
-	TEST_CASE("Times of records", times),
-	TEST_CASE("Cut and damaged frames", damage),
-	TEST_CASE("Frame versions", versions),
-	TEST_CASE("Random streams with random damage", properties),
+	TEST_CASE("LWP decoder: fields of a frame", frame),
+	TEST_CASE("LWP decoder: fields of records", records),
+	TEST_CASE("LWP decoder: known and unknown ids", ids),
+	TEST_CASE("LWP decoder: times of records", times),
+	TEST_CASE("LWP decoder: cut and damaged frames", damage),
+	TEST_CASE("LWP decoder: frame versions", versions),
+	TEST_CASE("LWP decoder: random streams with random damage", properties),
 	{ .name = NULL, }
 };
 

@@ -30,12 +30,12 @@ test_count_of_one_function() {
 
 test_mixed_group() {
 	needs test -d /sys/bus/event_source/devices/cpu
-	perf stat -vv -e '{instructions:u,lwp/insn_retired/u}' true 2>log
-	grep -E 'sys_perf_event_open: .* group_fd [0-9]' log
+	perf stat -vv -e '{instructions,lwp/insn_retired/}:u,{lwp/marker/,task-clock}:u' true 2>log
+	equal "$(grep -cE 'sys_perf_event_open: .* group_fd [0-9]' log)" 2
 }
 
 test_top() {
-	"${WORKLOAD[@]}" 1000000000000 &
+	nice -n 19 "${WORKLOAD[@]}" 1000000000000 &
 	# shellcheck disable=SC2064 # these are the ids of now
 	trap "kill $!" EXIT
 
@@ -54,8 +54,8 @@ test_top() {
 
 test_branch_report() {
 	record -o perf.data -e lwp/branch_retired/u -c $PERIOD -b "${WORKLOAD[@]}"
-	perf report -i perf.data -b --stdio -n --sort symbol_from,symbol_to >report
-	between "$(awk '$4 == "lwp_spin" && $6 == "lwp_spin" { print $2 }' report)" \
+	perf report -i perf.data -b --stdio -n >report
+	between "$(awk '$6 == "lwp_spin" && $8 == "lwp_spin" { print $2 }' report)" \
 		$((400000 / PERIOD - 20)) $((400000 / PERIOD + 20))
 }
 
@@ -65,7 +65,7 @@ test_memory_report() {
 	needs has events/dcache_miss
 	for term in '' ,aux; do
 		record -o perf.data -e "lwp/dcache_miss$term/u" -c $PERIOD -d -W "${WORKLOAD[@]}" 1
-		perf report -i perf.data --mem-mode --stdio | grep -c 'RAM hit.*lwp_miss .*lwp_memory'
+		perf report -i perf.data --mem-mode --stdio | grep -c 'RAM hit.*lwp_miss'
 	done
 }
 

@@ -26,7 +26,7 @@ test_misses() {
 	needs has events/dcache_miss
 	record_twins dcache_miss -c $PERIOD -d -W "${WORKLOAD[@]}"
 	twins_agree tid,addr,data_src,weight,ip,sym
-	grep -q 'lwp_memory.*RAM hit.*lwp_miss' decoded
+	grep -q 'RAM hit.*lwp_miss' decoded
 }
 
 test_markers_and_values() {

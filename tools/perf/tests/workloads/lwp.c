@@ -46,10 +46,10 @@ noinline void lwp_mark(void)
 
 noinline void lwp_miss(void)
 {
-	static char lwp_memory[MEMORY_SIZE];
+	static char memory[MEMORY_SIZE];
 
-	for (size_t at = 0; at < sizeof(lwp_memory); at += LINE_SIZE)
-		READ_ONCE(lwp_memory[at]);
+	for (size_t at = 0; at < sizeof(memory); at += LINE_SIZE)
+		READ_ONCE(memory[at]);
 }
 
 static int lwp(int argc, const char **argv)

@@ -5,6 +5,7 @@
 #include "decoder.h"
 
 #define LWP_TIMESTAMP_MASK	((1ULL << LWP_TIMESTAMP_MIN_BITS) - 1)
+#define PSEC_PER_NSEC		1000
 
 void lwp_decoder__init(struct lwp_decoder *decoder, const void *data, size_t size)
 {
@@ -31,7 +32,8 @@ static void read_frame(struct lwp_frame *frame, const u8 *bytes)
 	frame->lost	  = le32toh(frame->lost);
 	frame->id	  = le64toh(frame->id);
 	frame->period	  = le64toh(frame->period);
-	frame->cpu	  = le32toh(frame->cpu);
+	frame->cpu	  = le16toh(frame->cpu);
+	frame->tick_ps	  = le16toh(frame->tick_ps);
 	frame->pid	  = le32toh(frame->pid);
 	frame->tid	  = le32toh(frame->tid);
 	frame->max_age	  = le32toh(frame->max_age);
@@ -101,12 +103,12 @@ void lwp_record__read(struct lwp_record *record, const u8 *records, u32 index)
 u64 lwp_record__time(const struct lwp_record *record, const struct lwp_frame *frame)
 {
 	u64 age = (frame->timestamp - record->timestamp) & LWP_TIMESTAMP_MASK;
+	u64 nsec = age * frame->tick_ps / PSEC_PER_NSEC;
 
-	if (!(frame->flags & LWP_FRAME_TIMESTAMPS) || age > frame->max_age ||
-	    age * LWP_TIMESTAMP_NSEC > frame->time)
+	if (!(frame->flags & LWP_FRAME_TIMESTAMPS) || age > frame->max_age || nsec > frame->time)
 		return frame->time;
 
-	return frame->time - age * LWP_TIMESTAMP_NSEC;
+	return frame->time - nsec;
 }
 
 const char *lwp_record__name(u8 id)

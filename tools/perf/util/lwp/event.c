@@ -66,8 +66,8 @@ void lwp__config_evsel(struct evsel *evsel)
 	if (!evsel__is_lwp(evsel))
 		return;
 
-	/* Samples then differ in period, so each must carry its own. */
-	if (LWP_TERM_GET(long_period, attr->config))
+	/* With these, a sample's period is not the one in the attr. */
+	if (attr->config & (LWP_TERM_MASK(long_period) | LWP_TERM_MASK(random)))
 		evsel__set_sample_bit(evsel, PERIOD);
 
 	if (id == LWP_EVENT_VALUE || id == LWP_EVENT_MARKER)

@@ -53,6 +53,9 @@ static int explain_scope(const struct perf_event_attr *attr, struct target *targ
 	if (attr->exclude_user)
 		return say("LWP sees only user mode, so a kernel-only event would count nothing. "
 			   "Drop the 'k' modifier, or use a core event such as instructions:k.");
+	if (target->per_thread && attr->inherit && LWP_TERM_GET(aux, attr->config) &&
+	    attr->sample_period)
+		return say("threads cannot share an AUX area. Drop --per-thread or the inherit term.");
 	if (attr->exclude_host)
 		return say("LWP does not see into virtual machines. Drop the 'G' modifier.");
 	return 0;
@@ -65,6 +68,8 @@ static int explain_terms(const struct perf_event_attr *attr, char *msg, size_t s
 	if (!name && event_id(attr) != LWP_EVENT_THRESHOLD)
 		return say("LWP has no event with id %u. Choose one from 'perf list lwp'.",
 			   event_id(attr));
+	if (!name && (attr->config != LWP_EVENT_THRESHOLD || attr->config1 || attr->config2))
+		return say("the threshold event watches a program's own ring. Drop its terms.");
 	if (name && !part_has_event(name))
 		return say(NO_SUCH_EVENT, name);
 
@@ -166,7 +171,8 @@ static int explain_group(struct evsel *evsel, char *msg, size_t size)
 
 	return say("a thread has one LWP control block, and this group does not fit in it. "
 		   "Give its lwp events the same range and random term, and those of one kind "
-		   "the same filters and periods that divide each other; or do not group them.");
+		   "the same filters and periods that divide each other, and keep them "
+		   "to 32; or do not group them.");
 }
 
 static int explain(struct evsel *evsel, struct target *target, int err, char *msg, size_t size)

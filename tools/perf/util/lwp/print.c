@@ -75,9 +75,10 @@ static void dump_frame(const struct lwp_piece *piece)
 
 	printf("frame version=%u flags=0x%x epoch=%u records=%u lost=%u id=%" PRIu64
 	       " period=%" PRIu64 " cpu=%u pid=%u tid=%u time=%" PRIu64 " timestamp=%" PRIu64
-	       " max_age=%u\n", frame->version, frame->flags, frame->epoch, frame->nr_records,
+	       " tick_ps=%u max_age=%u\n",
+	       frame->version, frame->flags, frame->epoch, frame->nr_records,
 	       frame->lost, (u64)frame->id, (u64)frame->period, frame->cpu, frame->pid, frame->tid,
-	       (u64)frame->time, (u64)frame->timestamp, frame->max_age);
+	       (u64)frame->time, (u64)frame->timestamp, frame->tick_ps, frame->max_age);
 
 	for (u32 i = 0; i < piece->nr_records; i++) {
 		lwp_record__read(&record, piece->records, i);

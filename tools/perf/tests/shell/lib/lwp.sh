@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2034 # the tests use these variables
 # For the LWP tests. A case is a function test_NAME, which fails at its first
-# failing command, and runs in an empty directory.
+# failing command, and runs in an empty directory. LWP_CASES="NAME..." picks cases.
 
 LWP_SYSFS=/sys/bus/event_source/devices/lwp
 SHELL_DIR=$(cd "$(dirname "$0")" && pwd)
@@ -83,7 +83,9 @@ run_cases() {
 	export PERF_BUILDID_DIR=$scratch/debug
 
 	for name in $(compgen -A function test_); do
+		[[ ${LWP_CASES-} && " $LWP_CASES " != *" ${name#test_} "* ]] && continue
 		mkdir "$scratch/$name"
+		SECONDS=0
 		(set -eo pipefail; cd "$scratch/$name"; "$name") >"$scratch/log" 2>&1 </dev/null
 		# In a condition, the subshell would ignore "set -e".
 		# shellcheck disable=SC2181
@@ -94,7 +96,7 @@ run_cases() {
 		elif rm "$scratch/skipped" 2>/dev/null; then
 			echo "${name#test_} [Skipped: $(tail -n 1 "$scratch/log")]"
 		else
-			echo "${name#test_} [Success]"
+			echo "${name#test_} [Success: $SECONDS s]"
 			((status == 1)) || status=0
 		fi
 	done
