@@ -87,14 +87,17 @@ void lwp_stop(void)
 void lwp_park(void)
 {
 	lwp_save(&current->thread.lwp);
-	lwp_stop();
 	set_thread_flag(TIF_LWP);
+	lwp_stop();
 }
 
 void lwp_unpark(struct task_struct *task)
 {
-	if (test_and_clear_tsk_thread_flag(task, TIF_LWP))
-		lwp_load(&task->thread.lwp);
+	if (!test_tsk_thread_flag(task, TIF_LWP))
+		return;
+
+	lwp_load(&task->thread.lwp);
+	clear_tsk_thread_flag(task, TIF_LWP);
 }
 
 void __lwp_leave_mm(void)
@@ -143,6 +146,8 @@ void __init lwp_register_client(const struct lwp_client *client)
 static void lwp_setup_cpu(void)
 {
 	lwp_set_xcr0(XFEATURE_MASK_LWP);
+	/* A kernel that crashed may have left a control block running. */
+	lwp_stop();
 	wrmsrl(MSR_AMD64_LWP_CFG, lwp_info.features |
 	       FIELD_PREP(LWP_CFG_CORE_ID, (u8)smp_processor_id()) |
 	       FIELD_PREP(LWP_CFG_VECTOR, LWP_VECTOR));
@@ -228,6 +233,10 @@ static bool __init lwp_read_cpuid(void)
 
 	if (!cpu_feature_enabled(X86_FEATURE_XSAVE) || !boot_cpu_has(X86_FEATURE_APIC) ||
 	    boot_cpu_data.extended_cpuid_level < LWP_CPUID_LEAF)
+		return false;
+
+	cpuid_count(XSTATE_CPUID, 0, &eax, &ebx, &ecx, &edx);
+	if (!(edx & upper_32_bits(XFEATURE_MASK_LWP)))
 		return false;
 
 	cpuid_count(XSTATE_CPUID, XFEATURE_LWP, &state_size, &lwp_xsave_offset, &ecx, &edx);

@@ -11,25 +11,25 @@
 
 #include "lwp.h"
 
-bool lwp_has_timestamps __ro_after_init;
-
+/* Takes one of @room for @member, unless it is @event or another PMU's. */
 static bool lwp_clashes(const struct lwp_config *config, struct perf_event *event,
-			struct perf_event *member)
+			struct perf_event *member, int *room)
 {
 	return member != event && member->pmu == &lwp_pmu &&
-	       !lwp_can_share(config, &to_lwp_event(member)->config);
+	       (--*room < 0 || !lwp_can_share(config, &to_lwp_event(member)->config));
 }
 
 /* A group that no control block can hold would never run. Needs the context's mutex. */
 static int lwp_check_group(struct perf_event *event, const struct lwp_config *config)
 {
 	struct perf_event *sibling, *leader = event->group_leader;
+	int room = LWP_MAX_EVENTS - 1;
 
 	for_each_sibling_event(sibling, leader) {
-		if (lwp_clashes(config, event, sibling))
+		if (lwp_clashes(config, event, sibling, &room))
 			return -EINVAL;
 	}
-	return lwp_clashes(config, event, leader) ? -EINVAL : 0;
+	return lwp_clashes(config, event, leader, &room) ? -EINVAL : 0;
 }
 
 /* The thread maps the ring, but whoever opened the event asked for it. */
@@ -65,6 +65,10 @@ static int lwp_event_init(struct perf_event *event)
 		return -ENOENT;
 	if (!(event->attach_state & PERF_ATTACH_TASK))
 		return -EOPNOTSUPP;
+
+	/* Its threads would write to one AUX area from several CPUs at once. */
+	if (LWP_TERM_GET(aux, event->attr.config) && event->attr.inherit && event->cpu == -1)
+		return -EINVAL;
 
 	err = lwp_config_from_attr(&config, &event->attr, &lwp_info);
 	if (!err && leader != event && !event->parent) {
@@ -210,21 +214,12 @@ struct pmu lwp_pmu = {
 	.addr_filters_sync	= lwp_addr_filters_sync,
 };
 
-/* A stamp is of no use without the counter, which the 4700S does not announce in CPUID. */
-static bool __init lwp_probe_timestamps(void)
-{
-	u64 stamp;
-
-	return (lwp_info.features & LWP_FEATURE_TIMESTAMP) &&
-	       !rdmsrl_safe(MSR_F15H_PTSC, &stamp) && stamp;
-}
-
 static int __init lwp_pmu_init(void)
 {
 	if (!lwp_available() || !(lwp_info.features & LWP_FEATURE_INTERRUPT))
 		return -ENODEV;
 
-	lwp_has_timestamps = lwp_probe_timestamps();
+	lwp_clock_probe();
 	lwp_sysfs_init();
 	lwp_threshold_init();
 	lwp_register_client(&lwp_thread_client);

@@ -9,11 +9,15 @@
 #define _X86_EVENTS_AMD_LWP_H
 
 #include <linux/perf_event.h>
+#include <linux/time64.h>
 
 #include <asm/lwp.h>
 
 /* The most occurrences that one load of a counter can cover. */
 #define LWP_MAX_STEP		(LWP_COUNTER_MAX + 1)
+
+/* Of one control block. A drain gives each record to each, with interrupts off. */
+#define LWP_MAX_EVENTS		32
 
 #define LWP_RECORD_SIZE		sizeof(struct lwp_record)
 #define LWP_NO_HEAD		U32_MAX
@@ -63,6 +67,12 @@ struct lwp_range {
 	const struct inode	*file;
 	u64			base;
 	u64			limit;
+};
+
+/* Where a range is in one address space: its first and last address. */
+struct lwp_bounds {
+	u64	base;
+	u64	limit;
 };
 
 /**
@@ -128,8 +138,7 @@ struct lwp_payer {
  * @config:	what it asks for
  * @period:	its way to the next sample
  * @payer:	whoever opened it
- * @base:	where @config.range starts in this address space
- * @limit:	where that ends
+ * @bounds:	of @config.range
  * @code_gen:	the lwp_code_gen() at which a file's range was looked up
  * @seed:	the period that inherited events start from; they all write it
  * @last_time:	of its latest sample
@@ -146,8 +155,7 @@ struct lwp_event {
 	struct lwp_config	config;
 	struct lwp_period	period;
 	struct lwp_payer	payer;
-	u64			base;
-	u64			limit;
+	struct lwp_bounds	bounds;
 	unsigned long		code_gen;
 	u64			seed;
 	u64			last_time;
@@ -242,6 +250,7 @@ struct lwp_run {
  * @read:	the event clock that the rest is for, or NULL
  * @now:	its time
  * @stamp:	the time stamp counter then
+ * @tick_ps:	the length of its ticks
  * @max_age:	the length of the run, in its ticks; 0 without time stamps
  */
 struct lwp_clock {
@@ -250,6 +259,7 @@ struct lwp_clock {
 	u64	(*read)(void);
 	u64	now;
 	u64	stamp;
+	u32	tick_ps;
 	u32	max_age;
 };
 
@@ -301,7 +311,9 @@ static inline bool lwp_can_sift(const struct lwp_config *config)
 
 static inline bool lwp_in_range(const struct lwp_event *le, u64 address)
 {
-	return (address >= le->base && address <= le->limit) != le->config.range.invert;
+	bool inside = address >= le->bounds.base && address <= le->bounds.limit;
+
+	return inside != le->config.range.invert;
 }
 
 /* Takes a record out of the task's reach. Returns false if no processor wrote it. */
@@ -323,7 +335,7 @@ static inline u64 lwp_clock_time(const struct lwp_clock *clock, u64 stamp)
 {
 	u64 age = (clock->stamp - stamp) & LWP_TIMESTAMP_MASK;
 
-	return clock->now - (age <= clock->max_age ? age * LWP_TIMESTAMP_NSEC : 0);
+	return clock->now - (age <= clock->max_age ? age * clock->tick_ps / PSEC_PER_NSEC : 0);
 }
 
 /* lwp_attr.c: pure */
@@ -348,6 +360,7 @@ void lwp_aux_lost(struct lwp_event *le, u64 lost);
 void lwp_aux_end(void);
 
 /* lwp_clock.c */
+void lwp_clock_probe(void);
 void lwp_clock_init(struct lwp_clock *clock, const struct lwp_run *run);
 void lwp_clock_sync(struct lwp_clock *clock, const struct perf_event *event);
 
@@ -363,12 +376,13 @@ int lwp_addr_filters_check(struct perf_event *event);
 int lwp_addr_filters_validate(struct list_head *filters);
 void lwp_addr_filters_sync(struct perf_event *event);
 bool lwp_range_is_stale(const struct lwp_event *le);
-void lwp_range_look_up(struct lwp_event *le);
+bool lwp_same_range(const struct lwp_range *a, const struct lwp_range *b);
+struct lwp_bounds lwp_range_look_up(const struct lwp_range *range);
 
 /* lwp_ring.c: these sleep or take locks as noted there */
 struct lwp_ring *lwp_ring_get(unsigned int nr_pages, const struct lwp_payer *payer);
 void lwp_ring_put(struct lwp_ring *ring);
-unsigned int lwp_ring_pages(const struct lwp_config *config);
+unsigned int lwp_ring_pages(bool sampling);
 unsigned long lwp_code_gen(struct mm_struct *mm);
 void lwp_watch_data_mappings(struct mm_struct *mm);
 bool lwp_note_mapping(struct vm_area_struct *vma);

@@ -51,8 +51,7 @@ void lwp_addr_filters_sync(struct perf_event *event)
 	range->base = filter ? filter->offset : event->attr.config1;
 	range->limit = filter ? filter->offset + filter->size - 1 : event->attr.config2;
 
-	le->base = range->base;
-	le->limit = range->limit;
+	le->bounds = (struct lwp_bounds) { range->base, range->limit };
 	le->code_gen = 0;
 }
 
@@ -66,35 +65,32 @@ bool lwp_range_is_stale(const struct lwp_event *le)
 	return le->code_gen != lwp_code_gen(current->mm);
 }
 
-static bool lwp_range_in_vma(struct lwp_event *le, struct vm_area_struct *vma)
+bool lwp_same_range(const struct lwp_range *a, const struct lwp_range *b)
 {
-	const struct lwp_range *range = &le->config.range;
-	u64 first = (u64)vma->vm_pgoff << PAGE_SHIFT;
-	u64 last = first + (vma->vm_end - vma->vm_start - 1);
-
-	if (!(vma->vm_flags & VM_EXEC) || !vma->vm_file ||
-	    file_user_inode(vma->vm_file) != range->file ||
-	    range->limit < first || range->base > last)
-		return false;
-
-	le->base = vma->vm_start + (max(range->base, first) - first);
-	le->limit = vma->vm_start + (min(range->limit, last) - first);
-	return true;
+	return a->file == b->file && a->base == b->base && a->limit == b->limit;
 }
 
 /* Of a file that is mapped several times, the range is in the lowest mapping. */
-void lwp_range_look_up(struct lwp_event *le)
+struct lwp_bounds lwp_range_look_up(const struct lwp_range *range)
 {
 	VMA_ITERATOR(vmi, current->mm, 0);
 	struct vm_area_struct *vma;
 
 	mmap_assert_locked(current->mm);
-	le->code_gen = lwp_code_gen(current->mm);
 
 	for_each_vma(vmi, vma) {
-		if (lwp_range_in_vma(le, vma))
-			return;
+		u64 first = (u64)vma->vm_pgoff << PAGE_SHIFT;
+		u64 last = first + (vma->vm_end - vma->vm_start - 1);
+
+		if (!(vma->vm_flags & VM_EXEC) || !vma->vm_file ||
+		    file_user_inode(vma->vm_file) != range->file ||
+		    range->limit < first || range->base > last)
+			continue;
+
+		return (struct lwp_bounds) {
+			.base	= vma->vm_start + (max(range->base, first) - first),
+			.limit	= vma->vm_start + (min(range->limit, last) - first),
+		};
 	}
-	le->base = LWP_NOWHERE;
-	le->limit = LWP_NOWHERE;
+	return (struct lwp_bounds) { LWP_NOWHERE, LWP_NOWHERE };
 }

@@ -60,9 +60,9 @@ static unsigned int lwp_first_record_offset(void)
 	return round_up(lwp_info.cb_size, L1_CACHE_BYTES);
 }
 
-unsigned int lwp_ring_pages(const struct lwp_config *config)
+unsigned int lwp_ring_pages(bool sampling)
 {
-	return max_t(unsigned int, config->sampling ? LWP_SAMPLING_PAGES : LWP_COUNTING_PAGES,
+	return max_t(unsigned int, sampling ? LWP_SAMPLING_PAGES : LWP_COUNTING_PAGES,
 		     PFN_UP(lwp_first_record_offset() + lwp_info.min_ring_size));
 }
 
@@ -261,7 +261,7 @@ void lwp_ring_put(struct lwp_ring *ring)
 	if (!ring->keep)
 		lwp_ring_uncharge(ring);
 	INIT_WORK(&ring->work, lwp_ring_return);
-	schedule_work(&ring->work);
+	queue_work(system_unbound_wq, &ring->work);
 }
 
 void lwp_destroy_context(struct mm_struct *mm)

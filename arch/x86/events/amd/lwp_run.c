@@ -249,9 +249,16 @@ static bool lwp_cb_is_intact(const struct lwp_setup *setup, const struct lwp_rin
 	       !cb->tail;
 }
 
-/* The occurrences that a source's records have stood for so far, and that its next will. */
+/**
+ * struct lwp_cursor - a drain's way through one source's records, in occurrences
+ * @passed:	those that its records have stood for so far
+ * @unusable:	those of a record that cannot be a sample
+ * @next:	those that its next record stands for
+ * @step:	and each one after that
+ */
 struct lwp_cursor {
 	u64	passed;
+	u32	unusable;
 	u32	next;
 	u32	step;
 };
@@ -265,8 +272,13 @@ static void lwp_feed_event(struct lwp_event *le, const struct lwp_record *record
 		return;
 
 	/* Every marker is a record, so their range can apply before their period. */
-	if (le->sifted && record->id == LWP_EVENT_MARKER && !lwp_in_range(le, record->ip))
-		return;
+	if (le->sifted && record->id == LWP_EVENT_MARKER) {
+		if (!lwp_in_range(le, record->ip))
+			return;
+		local64_inc(&le->event->count);
+		if (!le->config.sampling)
+			return;
+	}
 
 	period->left -= occurrences;
 	if (period->left > 0)
@@ -303,11 +315,26 @@ static bool lwp_feed_record(struct lwp_run *run, struct lwp_cursor *cursors,
 	return true;
 }
 
+/* The processor may have saved it before it knew all the fields. */
+static bool lwp_feed_pending(struct lwp_run *run, struct lwp_cursor *cursors,
+			     const struct lwp_record *record)
+{
+	unsigned int index = lwp_source_of(record->id);
+
+	if (index >= LWP_NR_SOURCES ||
+	    (record->ip && (record->id != LWP_EVENT_BRANCH_RETIRED || record->data2)))
+		return lwp_feed_record(run, cursors, record);
+
+	index = array_index_nospec(index, LWP_NR_SOURCES);
+	cursors[index].unusable = cursors[index].next;
+	return true;
+}
+
 /* Accounts for the missed records, and for what the counter has seen since its last one. */
 static void lwp_feed_rest(struct lwp_event *le, const struct lwp_source *source,
 			  const struct lwp_cursor *cursor, s64 occurrences)
 {
-	u64 missed = source->missed * cursor->step;
+	u64 missed = source->missed * cursor->step + cursor->unusable;
 
 	if (missed && (le->config.sampling || le->sifted))
 		lwp_output_lost(le, lwp_period_skip(&le->period, missed));
@@ -388,7 +415,7 @@ static u32 lwp_drain(struct lwp_run *run, const struct lwp_ring *ring,
 	lwp_output_begin(run);
 	unsound = lwp_feed_ring(run, cursors, ring);
 	if (pending)
-		unsound += !lwp_feed_record(run, cursors, pending);
+		unsound += !lwp_feed_pending(run, cursors, pending);
 	lwp_output_end();
 
 	for (unsigned int index = 0; index < LWP_NR_SOURCES; index++) {

@@ -364,13 +364,11 @@ void lwp_output(struct lwp_event *le, const struct lwp_record *record, u64 perio
 	if (record->id == LWP_EVENT_BRANCH_RETIRED)
 		kind = lwp_decode_branch(le, &sample->record);
 
-	if (le->sifted) {
+	if (le->sifted && record->id != LWP_EVENT_MARKER) {
 		if (!lwp_passes_filters(le, &sample->record, kind))
 			return;
 		/* The counter knows nothing of these filters, so the samples make the count. */
 		local64_add(period, &le->event->count);
-		if (!le->config.sampling)
-			return;
 	}
 
 	if (le->config.aux && !le->live)

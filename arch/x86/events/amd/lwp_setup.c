@@ -13,8 +13,7 @@ static bool lwp_same_cb_range(const struct lwp_config *a, const struct lwp_confi
 	if (!lwp_range_in_cb(a) || !lwp_range_in_cb(b))
 		return lwp_range_in_cb(a) == lwp_range_in_cb(b);
 
-	return a->range.invert == b->range.invert && a->range.file == b->range.file &&
-	       a->range.base == b->range.base && a->range.limit == b->range.limit;
+	return a->range.invert == b->range.invert && lwp_same_range(&a->range, &b->range);
 }
 
 /* The counter runs at the shorter period, and the other event takes every nth record. */
@@ -102,8 +101,8 @@ void lwp_setup_add(struct lwp_setup *setup, const struct lwp_event *le)
 
 	if (lwp_range_in_cb(config)) {
 		cb->filters |= LWP_FILTER_IP | (config->range.invert ? LWP_FILTER_IP_INVERT : 0);
-		cb->ip_base = le->base;
-		cb->ip_limit = le->limit;
+		cb->ip_base = le->bounds.base;
+		cb->ip_limit = le->bounds.limit;
 	}
 
 	if (config->sampling && (!setup->pace[id] || le->period.length < setup->pace[id])) {

@@ -76,7 +76,7 @@ static void lwp_test_refusal(struct kunit *test)
 static void add_event(struct kunit *test, struct lwp_setup *setup,
 		      const struct perf_event_attr *attr, const struct lwp_info *info)
 {
-	struct lwp_event le = { .base = attr->config1, .limit = attr->config2 };
+	struct lwp_event le = { .bounds = { attr->config1, attr->config2 } };
 
 	KUNIT_ASSERT_EQ(test, lwp_config_from_attr(&le.config, attr, info), 0);
 	lwp_period_restart(&le, le.config.period);

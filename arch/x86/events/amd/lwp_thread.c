@@ -17,6 +17,9 @@
 /* How long a thread that could not get a ring goes without, before it asks again. */
 #define LWP_RETRY_JIFFIES	(HZ / 4)
 
+/* How long a turn lasts, for events that the core does not rotate with each other. */
+#define LWP_TURN_JIFFIES	2
+
 enum lwp_thread_state {
 	LWP_HALTED,
 	LWP_RUNNING,
@@ -31,6 +34,8 @@ enum lwp_thread_state {
  * @events:	the events that perf has scheduled in
  * @state:	whether @run is going on
  * @must_resched: some of @events can no longer run
+ * @turn:	the PMU whose groups have the control block to themselves
+ * @turn_ends:	until then
  * @refused:	the last request for a ring failed
  * @retry_at:	when to ask again
  * @epoch:	see struct lwp_frame
@@ -46,6 +51,8 @@ struct lwp_thread {
 	struct list_head	events;
 	enum lwp_thread_state	state;
 	bool			must_resched;
+	struct pmu		*turn;
+	unsigned long		turn_ends;
 	bool			refused;
 	unsigned long		retry_at;
 	u16			epoch;
@@ -105,23 +112,23 @@ static struct lwp_event *lwp_wants_ring(struct lwp_thread *thread)
 		return NULL;
 
 	list_for_each_entry(le, &thread->events, entry) {
-		if (lwp_ring_pages(&le->config) > nr_pages) {
-			nr_pages = lwp_ring_pages(&le->config);
+		if (lwp_ring_pages(le->config.sampling) > nr_pages) {
+			nr_pages = lwp_ring_pages(le->config.sampling);
 			wants = le;
 		}
 	}
 	return wants;
 }
 
-static bool lwp_has_stale_range(struct lwp_thread *thread)
+static struct lwp_event *lwp_first_stale_range(struct lwp_thread *thread)
 {
 	struct lwp_event *le;
 
 	list_for_each_entry(le, &thread->events, entry) {
 		if (lwp_range_is_stale(le))
-			return true;
+			return le;
 	}
-	return false;
+	return NULL;
 }
 
 static void lwp_queue_work(struct lwp_thread *thread)
@@ -161,7 +168,7 @@ void lwp_thread_resume(void)
 
 	thread->must_resched |= !!lwp_own_cb(thread);
 	if (thread->must_resched || !thread->ring || lwp_wants_ring(thread) ||
-	    lwp_has_stale_range(thread))
+	    lwp_first_stale_range(thread))
 		lwp_queue_work(thread);
 	else if (lwp_run_start(&thread->run, thread->ring, &thread->events))
 		lwp_set_state(thread, LWP_RUNNING);
@@ -174,10 +181,12 @@ static void lwp_thread_flush(struct lwp_thread *thread, bool interrupt)
 	perf_pmu_enable(&lwp_pmu);
 }
 
-static bool lwp_fits_in(struct lwp_thread *thread, const struct lwp_event *le)
+/* An event that keeps @le out of the control block, or NULL. */
+static struct lwp_event *lwp_find_rival(struct lwp_thread *thread, const struct lwp_event *le)
 {
 	struct perf_event *leader = le->event->group_leader;
 	struct lwp_event *other;
+	unsigned int nr = 1;
 
 	list_for_each_entry(other, &thread->events, entry) {
 		struct perf_event *other_leader = other->event->group_leader;
@@ -185,11 +194,38 @@ static bool lwp_fits_in(struct lwp_thread *thread, const struct lwp_event *le)
 		if (other == le)
 			continue;
 		if (leader != other_leader && (leader->attr.exclusive || other_leader->attr.exclusive))
-			return false;
-		if (!lwp_can_share(&le->config, &other->config))
-			return false;
+			return other;
+		if (++nr > LWP_MAX_EVENTS || !lwp_can_share(&le->config, &other->config))
+			return other;
 	}
-	return true;
+	return NULL;
+}
+
+/* The PMU among whose groups the core rotates this event's, or NULL if it is pinned. */
+static struct pmu *lwp_rotated_by(const struct lwp_event *le)
+{
+	struct perf_event *leader = le->event->group_leader;
+
+	return leader->attr.pinned ? NULL : leader->pmu_ctx->pmu;
+}
+
+/* A group with a core event is the core PMU's, and rotating ours would never dislodge it. */
+static bool lwp_gets_its_turn(struct lwp_thread *thread, const struct lwp_event *le)
+{
+	bool taken = thread->turn && time_before(jiffies, thread->turn_ends);
+	struct lwp_event *rival = lwp_find_rival(thread, le);
+	struct pmu *pmu = lwp_rotated_by(le);
+
+	if (taken && pmu && pmu != thread->turn)
+		return false;
+
+	if (rival && !taken && pmu && lwp_rotated_by(rival) && lwp_rotated_by(rival) != pmu) {
+		thread->turn = pmu;
+		thread->turn_ends = jiffies + LWP_TURN_JIFFIES;
+		thread->must_resched = true;
+		lwp_queue_work(thread);
+	}
+	return !rival;
 }
 
 /* After a failure the core shows the event as not running, and tries again. */
@@ -201,7 +237,7 @@ int lwp_thread_add(struct lwp_event *le)
 		return -EINVAL;
 	if (!thread->ring && lwp_is_refused(thread))
 		return -ENOMEM;
-	if (!lwp_fits_in(thread, le) || lwp_own_cb(thread))
+	if (lwp_own_cb(thread) || !lwp_gets_its_turn(thread, le))
 		return -EBUSY;
 
 	lwp_thread_halt(thread);
@@ -231,7 +267,7 @@ void lwp_thread_del(struct lwp_event *le)
 /* For an event whose period or range has changed while it was scheduled in. */
 void lwp_thread_recheck(struct lwp_event *le)
 {
-	le->thread->must_resched |= !lwp_fits_in(le->thread, le);
+	le->thread->must_resched |= !!lwp_find_rival(le->thread, le);
 }
 
 /* Can be called from an NMI, by a group that a core event leads. */
@@ -240,7 +276,8 @@ void lwp_thread_read(struct lwp_event *le)
 	struct lwp_thread *thread = le->thread;
 	bool current_counts;
 
-	if (READ_ONCE(thread->state) != LWP_RUNNING)
+	/* With TIF_LWP, KVM has put LWP aside for a guest. */
+	if (READ_ONCE(thread->state) != LWP_RUNNING || test_thread_flag(TIF_LWP))
 		return;
 
 	lwp_set_state(thread, LWP_READING);
@@ -280,48 +317,68 @@ static void lwp_refuse_ring(struct lwp_thread *thread)
 
 static void lwp_provide_ring(struct lwp_thread *thread)
 {
+	unsigned int nr_pages, smallest = lwp_ring_pages(false);
+	struct lwp_ring *ring = NULL;
 	struct lwp_payer payer;
-	struct lwp_ring *ring;
-	unsigned int nr_pages;
 
 	scoped_guard(irqsave) {
 		struct lwp_event *le = lwp_wants_ring(thread);
 
 		if (!le)
 			return;
-		nr_pages = lwp_ring_pages(&le->config);
+		nr_pages = lwp_ring_pages(le->config.sampling);
 		payer = le->payer;
 		get_uid(payer.user);
 	}
 
-	ring = lwp_ring_get(nr_pages, &payer);
+	if (nr_pages > smallest) {
+		/* Large rings stop at half of the limit, so that later threads get small ones. */
+		struct lwp_payer thrifty = { payer.user, payer.limit / 2 };
+
+		ring = lwp_ring_get(nr_pages, &thrifty);
+	}
+	if (!ring && !thread->ring)
+		ring = lwp_ring_get(smallest, &payer);
 	free_uid(payer.user);
 
 	if (ring)
 		lwp_ring_put(lwp_swap_ring(thread, ring));
-	else
+	if (!ring || ring->nr_pages < nr_pages)
 		lwp_refuse_ring(thread);
 }
 
-static void lwp_look_up_ranges(struct lwp_thread *thread)
+static void lwp_set_bounds(struct lwp_thread *thread, const struct lwp_range *range,
+			   struct lwp_bounds bounds)
 {
 	struct lwp_event *le;
 
+	guard(irqsave)();
+	perf_pmu_disable(&lwp_pmu);
+	lwp_thread_halt(thread);
+	list_for_each_entry(le, &thread->events, entry) {
+		if (lwp_same_range(&le->config.range, range)) {
+			le->bounds = bounds;
+			le->code_gen = lwp_code_gen(current->mm);
+		}
+	}
+	perf_pmu_enable(&lwp_pmu);
+}
+
+/* Does one. If another is stale too, enabling the PMU queues the work again. */
+static void lwp_look_up_range(struct lwp_thread *thread)
+{
+	struct lwp_range range;
+
 	scoped_guard(irqsave) {
-		if (!thread->ring || !lwp_has_stale_range(thread))
+		struct lwp_event *le = thread->ring ? lwp_first_stale_range(thread) : NULL;
+
+		if (!le)
 			return;
+		range = le->config.range;
 	}
 
 	mmap_read_lock(current->mm);
-	scoped_guard(irqsave) {
-		perf_pmu_disable(&lwp_pmu);
-		lwp_thread_halt(thread);
-		list_for_each_entry(le, &thread->events, entry) {
-			if (lwp_range_is_stale(le))
-				lwp_range_look_up(le);
-		}
-		perf_pmu_enable(&lwp_pmu);
-	}
+	lwp_set_bounds(thread, &range, lwp_range_look_up(&range));
 	mmap_read_unlock(current->mm);
 }
 
@@ -333,7 +390,7 @@ static void lwp_thread_work(struct callback_head *work)
 
 	if (current->mm && !(current->flags & PF_EXITING)) {
 		lwp_provide_ring(thread);
-		lwp_look_up_ranges(thread);
+		lwp_look_up_range(thread);
 
 		guard(irqsave)();
 		perf_pmu_disable(&lwp_pmu);
@@ -393,6 +450,9 @@ void lwp_thread_put(struct lwp_thread *thread)
 		WRITE_ONCE(task->thread.lwp_thread, NULL);
 	}
 
+	/* An exiting task's events go before its address space does. */
+	if (thread->ring && (task->flags & PF_EXITING))
+		thread->ring->keep = false;
 	lwp_ring_put(thread->ring);
 	kfree(thread);
 }

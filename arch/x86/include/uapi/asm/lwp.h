@@ -104,7 +104,7 @@ struct lwp_cb {
 #define LWP_MISS_SOURCE_DRAM		3
 #define LWP_MISS_SOURCE_OTHER		7
 
-/* The time stamp counter (PTSC) runs at 100 MHz and has at least 40 bits. */
+/* The time stamp counter (PTSC) runs at about 100 MHz and has at least 40 bits. */
 #define LWP_TIMESTAMP_NSEC		10
 #define LWP_TIMESTAMP_MIN_BITS		40
 
@@ -183,8 +183,9 @@ struct lwp_payload {
  * @id:		of the event, as in PERF_SAMPLE_ID
  * @period:	of each record
  * @cpu:	where they were made
- * @pid:	by which process
- * @tid:	and thread
+ * @tick_ps:	the measured length of a tick of @timestamp, in picoseconds
+ * @pid:	whose they are: the process
+ * @tid:	and the thread
  * @max_age:	in ticks of @timestamp. An older record's time is unknown: use @time.
  * @time:	when they left the ring, by the event's clock
  * @timestamp:	the time stamp counter at @time, with LWP_FRAME_TIMESTAMPS
@@ -198,7 +199,8 @@ struct lwp_frame {
 	__u32	lost;
 	__u64	id;
 	__u64	period;
-	__u32	cpu;
+	__u16	cpu;
+	__u16	tick_ps;
 	__u32	pid;
 	__u32	tid;
 	__u32	max_age;
