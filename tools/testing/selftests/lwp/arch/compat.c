@@ -154,7 +154,7 @@ TEST(branch_addresses, "a branch and its target have no CS base", .features = F_
 }
 
 TEST(range, "the IP range has no CS base", .features = F_IRE, .caps = CAP_IP_FILTER,
-     .unconfirmed = true)
+	.unconfirmed = true)
 {
 	struct lwpcb *cb = new_block(F_IRE, 0);
 

@@ -41,7 +41,7 @@ TEST_EACH(value_period, value_periods, "LWPVAL", .features = F_VAL)
 }
 
 TEST(reserved_bits, "the top six bits of interval and counter are ignored",
-     .features = F_VAL, .unconfirmed = true)
+	.features = F_VAL, .unconfirmed = true)
 {
 	struct lwpcb *cb = new_block(F_VAL, 0);
 
@@ -116,7 +116,7 @@ TEST_EACH(missed_reload, exact_events, "a missed record reloads the counter too"
 }
 
 TEST(missed_value_reload, "a missed value sample reloads the counter too",
-     .features = F_VAL, .unconfirmed = true)
+	.features = F_VAL, .unconfirmed = true)
 {
 	struct lwpcb *cb = new_block(F_VAL, 0);
 
@@ -152,7 +152,7 @@ TEST_EACH(position, exact_events, "a record names the occurrence that was due, o
 }
 
 TEST(simultaneous, "counters that expire together all go on counting",
-     .features = F_VAL | F_IRE | F_BRE)
+	.features = F_VAL | F_IRE | F_BRE)
 {
 	/* Three instructions, one of them a branch and one an LWPVAL */
 	static const struct { int id, rate, phase; } events[] = {

@@ -13,7 +13,7 @@ struct body {
 	int conditional, indirect, relative;
 };
 
-#define NO_BRANCH	0, 0, 0
+#define NO_BRANCH	.conditional = 0
 
 static const struct body plain_bodies[] = {
 	{ "an empty loop", empty_loop, 0, NO_BRANCH },

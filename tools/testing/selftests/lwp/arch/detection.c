@@ -9,7 +9,7 @@ TEST(feature_bits, "LWP comes with XSAVE and state component 62")
 {
 	CHECK(cpu.supported);
 	CHECK(read_cpuid(1, 0).ecx & bit_XSAVE);
-	CHECK(read_cpuid(XSAVE_LEAF, 0).edx & XSTATE_LWP >> 32);
+	CHECK(read_cpuid(XSAVE_LEAF, 0).edx & (XSTATE_LWP >> 32));
 }
 
 TEST(feature_words, "the available features are among the supported ones")

@@ -25,7 +25,7 @@ static const struct {
 	{ "a base above the limit", 19 * NOP_SIZE, 10 * NOP_SIZE, 0 },
 };
 
-static long count_in_range(int id, uint32_t filters, workload_t workload, int base, int limit)
+static long count_in_range(int id, uint32_t filters, const char *workload, int base, int limit)
 {
 	struct lwpcb *cb = new_block(BIT(id), 0);
 
@@ -54,7 +54,7 @@ TEST(wide_range, "the IP range has 64 unsigned bits", .features = F_IRE, .caps =
 }
 
 TEST(branch_range, "a branch is in range by its own address, not its target's",
-     .features = F_BRE, .caps = CAP_IP_FILTER)
+	.features = F_BRE, .caps = CAP_IP_FILTER)
 {
 	CHECK_EQ(count_in_range(BRANCH, IPF, jump_sled, 0, 4 * JUMP_SIZE), 2 * 5);
 	CHECK_EQ(count_in_range(BRANCH, IPF | NRB, jump_sled, 0, 4 * JUMP_SIZE), 0);
@@ -85,7 +85,7 @@ TEST_EACH(sampled_range, hardware_events, "records stay in the IP range", .caps 
 }
 
 TEST(marker_range, "the IP range does not apply to LWPINS",
-     .caps = CAP_IP_FILTER, .unconfirmed = true)
+	.caps = CAP_IP_FILTER, .unconfirmed = true)
 {
 	struct lwpcb *cb = set_range(new_block(0, 0), IPF, NULL, NULL);
 
@@ -103,13 +103,13 @@ TEST(idle_range, "the IP range is ignored without IPF, or without support", .fea
 }
 
 TEST(both_predictions, "NMB with NPB excludes every branch, unless they are unsupported",
-     .features = F_BRE)
+	.features = F_BRE)
 {
 	check_rate(BRANCH, NMB | NPB, mixed_branches, cpu.caps & CAP_PREDICTION ? 0 : 6);
 }
 
 TEST(direct_branches, "direct branches count as predicted",
-     .features = F_BRE, .caps = CAP_PREDICTION)
+	.features = F_BRE, .caps = CAP_PREDICTION)
 {
 	/* The workload's return may go either way. */
 	CHECK_RANGE(count_events(BRANCH, NPB | NCB | NAB, relative_jumps, 100), 0, 1);
@@ -117,7 +117,7 @@ TEST(direct_branches, "direct branches count as predicted",
 }
 
 TEST(coin_tosses, "a random branch is mispredicted at times",
-     .features = F_BRE, .caps = CAP_PREDICTION)
+	.features = F_BRE, .caps = CAP_PREDICTION)
 {
 	CHECK_RANGE(count_events(BRANCH, NPB, random_branches, ITERATIONS),
 		    ITERATIONS / 10, ITERATIONS);
@@ -148,7 +148,7 @@ TEST_EACH(prediction_flag, predictions, "PRD, where valid, agrees with the filte
 }
 
 TEST(foreign_filters, "branch and cache filters leave other events alone",
-     .features = F_VAL | F_IRE | F_BRE)
+	.features = F_VAL | F_IRE | F_BRE)
 {
 	uint32_t cache = CLF | 0xff, branch = NMB | NPB | NAB | NCB | NRB;
 

@@ -51,14 +51,14 @@ void add_test(struct test *test);
 
 /* One case for each element of @table, which the body sees as "row". */
 #define TEST_EACH(id, table, ...)					\
-	static void id(const typeof(*(table)) *row);			\
+	static void id(typeof(&(table)[0]) row);			\
 	static void id##_run(const void *row)				\
 	{								\
 		id(row);						\
 	}								\
 	ADD_TEST(id, .rows = (table), .row_size = sizeof(*(table)),	\
 		 .nr_rows = ARRAY_SIZE(table), .title = __VA_ARGS__)	\
-	static void id(const typeof(*(table)) *row)
+	static void id(typeof(&(table)[0]) row)
 
 /* A check that fails ends its case. */
 #define CHECK(condition) \

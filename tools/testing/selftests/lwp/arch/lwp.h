@@ -125,14 +125,14 @@ struct xsave_area {
 
 static inline void llwpcb(const void *cb)
 {
-	asm volatile("llwpcb %0" : : "r" (cb) : "memory");
+	asm volatile("LLWPCB %0" : : "r" (cb) : "memory");
 }
 
 static inline struct lwpcb *slwpcb(void)
 {
 	struct lwpcb *cb;
 
-	asm volatile("slwpcb %0" : "=r" (cb) : : "memory");
+	asm volatile("SLWPCB %0" : "=r" (cb) : : "memory");
 	return cb;
 }
 
@@ -141,13 +141,13 @@ static inline bool lwpins(uint32_t data1)
 {
 	bool full;
 
-	asm volatile("lwpins $0, %1, %1" : "=@ccc" (full) : "r" (data1) : "memory");
+	asm volatile("LWPINS $0, %1, %1" : "=@ccc" (full) : "r" (data1) : "memory");
 	return full;
 }
 
 static inline void lwpval(uint32_t data1)
 {
-	asm volatile("lwpval $0, %0, %0" : : "r" (data1) : "memory");
+	asm volatile("LWPVAL $0, %0, %0" : : "r" (data1) : "memory");
 }
 
 #define XSTATE_INSTRUCTION(name)						\

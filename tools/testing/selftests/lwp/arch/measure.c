@@ -27,14 +27,14 @@ const struct event_row exact_events[] = {
 };
 
 /* Includes the few events of profile() itself. */
-long count_with(struct lwpcb *cb, int id, workload_t workload, long iterations)
+long count_with(struct lwpcb *cb, int id, const char *workload, long iterations)
 {
 	set_event(cb, id, COUNTER_MAX, COUNTER_MAX);
 	profile(cb, workload, iterations);
 	return COUNTER_MAX - counter_of(cb, id);
 }
 
-long count_events(int id, uint32_t filters, workload_t workload, long iterations)
+long count_events(int id, uint32_t filters, const char *workload, long iterations)
 {
 	struct lwpcb *cb = new_block(BIT(id), 0);
 
@@ -43,7 +43,7 @@ long count_events(int id, uint32_t filters, workload_t workload, long iterations
 }
 
 /* Compares two runs, because it is open whether LLWPCB counts itself. */
-void check_rate(int id, uint32_t filters, workload_t workload, int per_iteration)
+void check_rate(int id, uint32_t filters, const char *workload, int per_iteration)
 {
 	long extra = count_events(id, filters, workload, 1 + RATE_ITERATIONS) -
 		     count_events(id, filters, workload, 1);
@@ -70,7 +70,7 @@ struct lwpcb *sampling_block(int id, uint32_t filters)
 }
 
 /* Runs long enough for dozens of records, if each iteration has an event. */
-void sample(struct lwpcb *cb, int id, workload_t workload)
+void sample(struct lwpcb *cb, int id, const char *workload)
 {
 	profile(cb, workload, SAMPLES * (event_of(cb, id)->interval + 1L) + MAX_SKID);
 }

@@ -11,7 +11,7 @@
 
 enum { SRC_NONE, SRC_L3, SRC_REMOTE, SRC_DRAM, SRC_OTHER = 7 };
 
-static long count_misses(uint32_t filters, workload_t workload)
+static long count_misses(uint32_t filters, const char *workload)
 {
 	return count_events(CACHE_MISS, filters, workload, LOADS);
 }
@@ -66,7 +66,7 @@ TEST(record_format, "a record has a source, a latency and the load's address", .
 }
 
 TEST(linear_address, "the data address includes the segment base",
-     .features = F_DME, .caps = CAP_DATA_ADDRESS)
+	.features = F_DME, .caps = CAP_DATA_ADDRESS)
 {
 	uintptr_t start = (uintptr_t)prepare_walk(8);
 	struct lwpcb *cb = sample_misses(0);
@@ -81,7 +81,7 @@ TEST(linear_address, "the data address includes the segment base",
 }
 
 TEST(misaligned, "a load that misses twice counts once, at the lower address",
-     .features = F_DME, .caps = CAP_DATA_ADDRESS)
+	.features = F_DME, .caps = CAP_DATA_ADDRESS)
 {
 	uintptr_t start = (uintptr_t)prepare_walk(LINE - 4);
 	struct lwpcb *cb = sample_misses(0);
@@ -94,7 +94,7 @@ TEST(misaligned, "a load that misses twice counts once, at the lower address",
 }
 
 TEST(latency_filter, "MinLatency keeps only slower misses",
-     .features = F_DME, .caps = CAP_CACHE_LATENCY)
+	.features = F_DME, .caps = CAP_CACHE_LATENCY)
 {
 	uint32_t ceiling = BIT(cpu.latency_bits) - LATENCY_UNIT, fastest = UINT32_MAX, units;
 	struct lwpcb *cb;

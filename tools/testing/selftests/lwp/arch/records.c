@@ -42,7 +42,7 @@ TEST(branch_flags, "FUS and PRV are optional, and true when set", .features = F_
 }
 
 TEST(marker_and_instruction, "LWPINS keeps its record when an instruction record is due too",
-     .features = F_IRE)
+	.features = F_IRE)
 {
 	int period = usable_period(INSTRUCTION, 5), iterations = 3 * period + MAX_SKID;
 	struct lwpcb *cb = new_block(F_IRE, 2 * iterations);

@@ -112,7 +112,7 @@ TEST_EACH(continuous, continuous_runs, "continuous mode overwrites the oldest", 
 }
 
 TEST(continuous_tail, "continuous mode counts a wrap where the head meets the tail",
-     .features = F_CONT | F_VAL)
+	.features = F_CONT | F_VAL)
 {
 	struct lwpcb *cb = new_block(F_CONT | F_VAL, 0);
 

@@ -21,32 +21,7 @@
 #define WALK_SIZE	(8 << 20)
 
 #ifdef __ASSEMBLER__
-
-/* A branch and its struct site. @target is 0 if it varies. */
-.macro SITE kind, target, setter, instruction:vararg
-.Lsite\@:
-	\instruction
-.Lnext\@:
-	.pushsection sites, "a"
-	.quad .Lsite\@, .Lnext\@, \target, \setter, \kind
-	.popsection
-.endm
-
-/* A workload runs its body %rbx times, and may change what a C function may. */
-.macro WORKLOAD name
-	.text
-	.balign 16
-	.globl \name
-\name:
-.endm
-
-.macro REPEAT name
-.Lsetter\@:
-	dec	%rbx
-	SITE	SITE_EITHER, \name, .Lsetter\@, jnz \name
-	SITE	SITE_RELATIVE, 0, 0, ret
-.endm
-
+#include "workload.inc"
 #else
 
 #include "lwp.h"
@@ -59,22 +34,21 @@ struct site {
 	uint64_t kind;
 };
 
-typedef const char workload_t[];
-
-extern workload_t empty_loop, nop_sled, jump_sled, long_block, pauses, flag_pops, stack_switches,
-	locked_adds, vector_adds, system_calls, software_interrupts, page_faults, sleeps,
-	far_jumps, far_calls, interrupt_returns, short_reps, empty_reps, faulting_reps,
-	markers, values, flushes, relative_jumps, relative_calls, popping_returns,
-	register_jumps, memory_jumps, register_calls, memory_calls, taken_jccs, untaken_jccs,
-	jccs_to_next, jrcxzs, jecxzs, loops, loopes, loopnes, mixed_branches, random_branches,
-	fixed_branches, scattered_loads, scattered_stores, sequential_loads, strided_loads,
-	repeated_loads;
+extern const char empty_loop[], nop_sled[], jump_sled[], long_block[], pauses[],
+	flag_pops[], stack_switches[], locked_adds[], vector_adds[], system_calls[],
+	software_interrupts[], page_faults[], sleeps[], far_jumps[], far_calls[],
+	interrupt_returns[], short_reps[], empty_reps[], faulting_reps[], markers[], values[],
+	flushes[], relative_jumps[], relative_calls[], popping_returns[], register_jumps[],
+	memory_jumps[], register_calls[], memory_calls[], taken_jccs[], untaken_jccs[],
+	jccs_to_next[], jrcxzs[], jecxzs[], loops[], loopes[], loopnes[], mixed_branches[],
+	random_branches[], fixed_branches[], scattered_loads[], scattered_stores[],
+	sequential_loads[], strided_loads[], repeated_loads[];
 extern const char scattered_loads_access[], workloads_start[], workloads_end[];
 
 /* LLWPCB of @cb, an indirect call, the workload, one instruction, LLWPCB of 0. */
-void profile(struct lwpcb *cb, workload_t workload, long iterations);
+void profile(struct lwpcb *cb, const char *workload, long iterations);
 /* Only the indirect call and the workload. */
-void run_workload(workload_t workload, long iterations);
+void run_workload(const char *workload, long iterations);
 
 struct event_row {
 	const char *name;
@@ -83,12 +57,12 @@ struct event_row {
 
 extern const struct event_row hardware_events[5], exact_events[2];
 
-long count_with(struct lwpcb *cb, int id, workload_t workload, long iterations);
-long count_events(int id, uint32_t filters, workload_t workload, long iterations);
-void check_rate(int id, uint32_t filters, workload_t workload, int per_iteration);
+long count_with(struct lwpcb *cb, int id, const char *workload, long iterations);
+long count_events(int id, uint32_t filters, const char *workload, long iterations);
+void check_rate(int id, uint32_t filters, const char *workload, int per_iteration);
 long occurrences(const struct lwpcb *cb, int id, int start, long stores);
 struct lwpcb *sampling_block(int id, uint32_t filters);
-void sample(struct lwpcb *cb, int id, workload_t workload);
+void sample(struct lwpcb *cb, int id, const char *workload);
 void check_plain_record(const struct record *record, int id);
 const struct site *check_branch_record(const struct record *record);
 char *prepare_walk(int offset);

@@ -258,7 +258,7 @@ TEST(restored_range, "the IP range comes from the block", .features = F_IRE, .ca
 }
 
 TEST(restored_constants, "the interval, Random and the modes come from the block",
-     .features = F_VAL)
+	.features = F_VAL)
 {
 	struct lwpcb *cb = new_block(F_VAL | (cpu.features & (F_CONT | F_PTSC)), 0);
 	unsigned int stores;

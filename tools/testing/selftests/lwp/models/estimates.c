@@ -28,13 +28,13 @@ static const struct estimate {
 };
 
 /* Each run has a new buffer, so that none finds another's lines in the cache. */
-static long lwp_count(const struct estimate *estimate, workload_t workload)
+static long lwp_count(const struct estimate *estimate, const char *workload)
 {
 	prepare_walk(0);
 	return count_events(estimate->id, estimate->filters, workload, ITERATIONS);
 }
 
-static long core_count(const struct estimate *estimate, workload_t workload)
+static long core_count(const struct estimate *estimate, const char *workload)
 {
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_HARDWARE,
@@ -54,7 +54,7 @@ static long core_count(const struct estimate *estimate, workload_t workload)
 }
 
 static void check_order(const struct estimate *estimate,
-			long (*count)(const struct estimate *, workload_t))
+			long (*count)(const struct estimate *, const char *))
 {
 	long cheap = count(estimate, estimate->cheap), dear = count(estimate, estimate->dear);
 

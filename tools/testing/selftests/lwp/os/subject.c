@@ -10,7 +10,7 @@
 #define RING_RECORDS	(1 << 22)	/* minutes of running; paged in as it fills */
 #define POLL_US		500
 
-extern workload_t subject_loop;
+extern const char subject_loop[];
 void subject_handler(int signal);
 
 /* A signal costs the handler, and the C library's MOV before rt_sigreturn. */
