@@ -8,8 +8,10 @@ endif
 # Two trees at a time, so that one compiles while the other unpacks or links.
 MAKEFLAGS += -j2 --no-builtin-rules --no-print-directory
 export LINUX_SRC QEMU_SRC DEBIAN_MIRROR DEBIAN_SECURITY_MIRROR JOBS DURATION SEED
+export REPEATS PREFIX DESTDIR
 
 LIBEXEC := build/libexec/lwp
+PERF_DOCS := build/src/linux/tools/perf/Documentation
 STEP := scripts/step
 
 # Directories too: their time stamps show that a file was removed.
@@ -21,21 +23,34 @@ KERNEL_INPUTS := $(call contents,$(KERNEL_DIRS)) $(wildcard patches/linux/0*)
 PERF_INPUTS := $(call contents,$(PERF_DIRS)) $(wildcard patches/linux/1*)
 QEMU_INPUTS := $(call contents,qemu/ patches/qemu)
 
-.PHONY: all kernel qemu perf launcher liblwp collect demo selftests packages run test stress stress-kernel lint clean help FORCE
+.PHONY: all run test stress lint bench install deb series clean help FORCE
+.PHONY: kernel stress-kernel qemu perf launcher liblwp collect demo selftests packages
 
 all: kernel qemu perf launcher liblwp collect demo ## build the LWP machine, perf and lwp-run
 
 run: all ## profile the demo: a report and a mixed perf stat
 	@scripts/run-demo
 
-test: all selftests ## run the tests; TESTS="name ..." picks suites
+test: all selftests build/man/perf-lwp.1 ## run the tests; TESTS="name ..." picks suites
 	@tools/testing/selftests/lwp/run_tests.sh $(TESTS)
 
 stress: all selftests stress-kernel ## stress a debugging kernel; takes DURATION= and SEED=
 	@scripts/run-stress
 
-lint: all ## checkpatch, shellcheck, sparse and compiler warnings
+lint: all packages-lint ## checkpatch, shellcheck, sparse and compiler warnings
 	@scripts/lint
+
+bench: all packages-bench $(LIBEXEC)/vmlinux-nolwp ## measure; BENCH="name ..." picks benchmarks
+	@bench/run $(BENCH)
+
+install: all build/man/perf-lwp.1 ## install under DESTDIR= and PREFIX= (default /usr/local)
+	@scripts/install
+
+deb: all build/man/perf-lwp.1 ## make a Debian package in build/
+	@scripts/build-deb
+
+series: build/src/linux.overlaid ## export the kernel and perf patches to build/series/
+	@scripts/export-series
 
 kernel: $(LIBEXEC)/vmlinux ## build only the guest's kernel
 stress-kernel: $(LIBEXEC)/vmlinux-stress ## build only the kernel for "make stress"
@@ -60,11 +75,14 @@ endif
 demo: packages ## build only the demo program
 	@$(MAKE) -sC samples/lwp O=$(CURDIR)/build/samples
 
-selftests: packages ## build only the test programs
+selftests: packages-test ## build only the test programs
 	@$(MAKE) -sC tools/testing/selftests/lwp O=$(CURDIR)/build/selftests
 
 packages: ## install the missing system packages
 	@scripts/install-packages
+
+packages-%: packages FORCE
+	@scripts/install-packages $*
 
 clean: ## remove everything built or fetched
 	rm -rf build
@@ -105,3 +123,7 @@ build/bin/perf: build/src/linux.fetched $(PERF_INPUTS) scripts/build-perf \
 
 $(LIBEXEC)/qemu-system-x86_64: build/src/qemu.overlaid configs/qemu-devices.mak scripts/build-qemu
 	@$(STEP) qemu scripts/build-qemu
+
+build/man/perf-lwp.1: tools/perf/Documentation/perf-lwp.txt | build/src/linux.overlaid packages-install
+	@asciidoctor -b manpage -a mansource=perf -a manmanual='perf Manual' -I$(PERF_DOCS) \
+		-r asciidoctor-extensions -o $@ $<
