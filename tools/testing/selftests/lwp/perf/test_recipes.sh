@@ -1,0 +1,86 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Runs every recipe of perf-lwp(1), with unifdef from Linux's sources as the program.
+
+# shellcheck source=tools/testing/selftests/lwp/lib.sh
+. "$(dirname "$0")/../lib.sh"
+
+MANUAL=$TOP/tools/perf/Documentation/perf-lwp.txt
+PATH=$(dirname "$OUR_PERF"):$PATH
+
+lwp-run() { guest "$@"; }
+
+# Debian's names end in LLVM's version.
+for bolt in /usr/lib/llvm-*/bin/llvm-bolt; do
+	[[ -x $bolt ]] && PATH=$PATH:$(dirname "$bolt")
+done
+
+# usage: sign_of_success RECIPE
+# What a recipe's output must hold.
+sign_of_success() {
+	case $1 in
+	*"perf stat"*)		echo '[1-9][0-9]* +lwp/insn_retired/' ;;
+	*"perf record"*)	echo 'Captured and wrote' ;;
+	*"report -D"*)		echo 'insn_retired id=2' ;;
+	*--mem-mode*)		echo '%.* (L3|RAM) hit' ;;
+	*"perf report"*)	echo '%.* prog .*skipcomment' ;;
+	*"perf diff"*)		echo '% +[-+][0-9.]+% +prog .*skipcomment' ;;
+	*"--itrace=b"*)		echo 'branches:u: .* => ' ;;
+	*"--itrace=cr"*)	echo 'call {20,}skipcomment' ;;
+	"perf script")		echo 'lwp/marker/: data1=0x7' ;;
+	perf2bolt*)		echo 'mismatching disassembled function contents: 0 ' ;;
+	llvm-bolt*)		echo 'have non-empty execution profile' ;;
+	esac
+}
+
+works() {
+	local sign
+
+	sign=$(sign_of_success "$1")
+	eval "$1" >output 2>&1 </dev/null && { [[ ! $sign ]] || grep -qE "$sign" output; } &&
+		! grep -E 'lost [0-9]+|damaged|out of order' output && return
+	tail -n 20 output
+	false
+}
+
+stock_perf_reads() {
+	"$STOCK_PERF" report -i "$1" --stdio | grep -E '%.* prog .*skipcomment'
+}
+
+# usage: taken_branches PROGRAM
+taken_branches() {
+	lwp-run perf record --quiet -o taken.data -e lwp/branch_retired,aux/ -c 1 -m ,64M \
+		"./$1" input >"$1.output" </dev/null &&
+		perf report -i taken.data --itrace=b --stdio -n --sort dso |
+		awk -v name="$1" '$3 == name { print $2 }'
+}
+
+bolt_helps() {
+	local before after
+
+	before=$(taken_branches prog) && after=$(taken_branches prog.bolt) || return
+	echo "taken branches in the program: $before before BOLT, $after after" | diagnose
+	cmp input prog.output && cmp input prog.bolt.output && ((after > 0 && after < before))
+}
+
+cc -O2 -fno-omit-frame-pointer -Wl,--emit-relocs -o prog "$TOP/build/src/linux/scripts/unifdef.c"
+cp "$TOP/arch/x86/include/uapi/asm/lwp.h" input
+
+mapfile -t recipes < <(sed -n 's/^  \$ //p' "$MANUAL")
+for recipe in "${recipes[@]}"; do
+	if [[ $recipe == *bolt* ]] && ! command -v llvm-bolt >/dev/null; then
+		skip "$recipe" "no llvm-bolt"
+	else
+		check "$recipe" works "$recipe"
+	fi
+done
+
+check "the call chains reach main" grep -q ' main+0x' stacks.txt
+check "Debian's perf reads the injected samples" stock_perf_reads ordinary.data
+check "Debian's perf reads the injected stacks" stock_perf_reads stacks.data
+if command -v llvm-bolt >/dev/null; then
+	check "after BOLT: the same output, with fewer taken branches" bolt_helps
+else
+	skip "after BOLT" "no llvm-bolt"
+fi
+finish
