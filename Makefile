@@ -20,7 +20,8 @@ contents = $(shell find $(wildcard $1) /dev/null ! -type c)
 KERNEL_DIRS := $(wildcard arch)
 PERF_DIRS := $(wildcard tools/perf)
 KERNEL_INPUTS := $(call contents,$(KERNEL_DIRS)) $(wildcard patches/linux/0*)
-PERF_INPUTS := $(call contents,$(PERF_DIRS)) $(wildcard patches/linux/1*)
+PERF_INPUTS := $(call contents,$(PERF_DIRS)) $(wildcard patches/linux/1*) \
+	       arch/x86/include/uapi/asm/lwp.h
 QEMU_INPUTS := $(call contents,qemu/ patches/qemu)
 
 .PHONY: all run test stress lint bench install deb series clean help FORCE
@@ -34,7 +35,7 @@ run: all ## profile the demo: a report and a mixed perf stat
 test: all selftests build/man/perf-lwp.1 ## run the tests; TESTS="name ..." picks suites
 	@tools/testing/selftests/lwp/run_tests.sh $(TESTS)
 
-stress: all selftests stress-kernel ## stress a debugging kernel; takes DURATION= and SEED=
+stress: all selftests stress-kernel packages-stress ## stress a debugging kernel; takes DURATION= and SEED=
 	@scripts/run-stress
 
 lint: all packages-lint ## checkpatch, shellcheck, sparse and compiler warnings

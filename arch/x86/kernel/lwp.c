@@ -212,7 +212,14 @@ static int __init lwp_probe(void)
 	return 0;
 }
 
-/* Microcode that removes LWP can miss some CPUs, and leaves the other leaves as they were. */
+/* Microcode that removes LWP clears the feature bit, and leaves the rest of CPUID as it was. */
+static bool __init lwp_is_hidden(void)
+{
+	return boot_cpu_data.x86_vendor == X86_VENDOR_AMD &&
+	       boot_cpu_data.extended_cpuid_level >= LWP_CPUID_LEAF && cpuid_edx(LWP_CPUID_LEAF) &&
+	       !(cpuid_ecx(0x80000001) & BIT(X86_FEATURE_LWP % 32));
+}
+
 static bool __init lwp_on_every_cpu(void)
 {
 	unsigned int cpu, with_lwp = 0;
@@ -220,7 +227,7 @@ static bool __init lwp_on_every_cpu(void)
 	for_each_online_cpu(cpu)
 		with_lwp += cpu_has(&cpu_data(cpu), X86_FEATURE_LWP);
 
-	if (with_lwp && with_lwp != num_online_cpus())
+	if (with_lwp != num_online_cpus() && (with_lwp || lwp_is_hidden()))
 		pr_warn("disabled: only %u of %u CPUs have LWP; check their microcode\n",
 			with_lwp, num_online_cpus());
 

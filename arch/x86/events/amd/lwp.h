@@ -224,6 +224,7 @@ struct lwp_source {
  * @setup:	what was loaded
  * @sources:	what came of it
  * @scanned:	the records that @sources accounts for
+ * @aux_sources: a bit for each source that feeds an aux event
  * @sampled:	some event looks at the records themselves
  * @timed:	some event is in frequency mode
  * @patient:	some event wants the ring to reach its threshold
@@ -236,6 +237,7 @@ struct lwp_run {
 	struct lwp_setup	setup;
 	struct lwp_source	sources[LWP_NR_SOURCES];
 	u32			scanned;
+	u8			aux_sources;
 	bool			sampled;
 	bool			timed;
 	bool			patient;

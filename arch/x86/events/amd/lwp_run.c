@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * One run of a control block: starting it, and turning what it leaves in the
- * counters and the ring into counts, samples and losses.
+ * One run of a control block: starting it, counting from what it leaves in the
+ * counters and the ring, and ending it.
  *
  * The task can write the control block and the ring, and can load any state
  * with XRSTOR. Whatever comes back is read once and bounded.
@@ -10,13 +10,10 @@
 #include <linux/nospec.h>
 #include <linux/sched/clock.h>
 
-#include "lwp.h"
+#include "lwp_run.h"
 
 #define for_each_counter(id, setup) \
 	for (id = 0; (id = lwp_next_counter(setup, id)) <= LWP_NR_COUNTERS;)
-
-#define for_each_fed_event(le, source) \
-	for (le = (source)->events; le; le = le->next)
 
 /* The first event id above @id that is turned on, or one that has no counter. */
 static unsigned int lwp_next_counter(const struct lwp_setup *setup, unsigned int id)
@@ -29,26 +26,6 @@ static struct lwp_cb *lwp_ring_cb(const struct lwp_ring *ring)
 	return ring->pages[0];
 }
 
-static struct lwp_record *lwp_ring_record(const struct lwp_ring *ring, u32 index)
-{
-	u32 offset = ring->offset + index * LWP_RECORD_SIZE;
-
-	return ring->pages[offset / PAGE_SIZE] + offset % PAGE_SIZE;
-}
-
-/* How many of the @nr records from @first on are in its page. */
-static u32 lwp_records_in_page(const struct lwp_record *first, u32 nr)
-{
-	return min_t(u32, nr, (PAGE_SIZE - offset_in_page(first)) / LWP_RECORD_SIZE);
-}
-
-static const struct lwp_record *lwp_pending_record(const struct lwp_state *state)
-{
-	const struct lwp_record *record = (const void *)state->pending;
-
-	return record->id ? record : NULL;
-}
-
 static void lwp_run_add(struct lwp_run *run, struct lwp_event *le)
 {
 	struct lwp_source *source = &run->sources[lwp_source_of(le->config.id)];
@@ -59,6 +36,7 @@ static void lwp_run_add(struct lwp_run *run, struct lwp_event *le)
 	le->next = source->events;
 	source->events = le;
 
+	run->aux_sources |= le->config.aux << lwp_source_of(le->config.id);
 	run->sampled |= le->config.sampling || le->sifted;
 	run->timed |= le->config.freq;
 	run->patient |= !!le->config.long_period;
@@ -105,13 +83,6 @@ bool lwp_run_start(struct lwp_run *run, struct lwp_ring *ring, struct list_head 
 	return true;
 }
 
-/* The occurrences from one of a source's records to the next. */
-static u32 lwp_step(const struct lwp_setup *setup, unsigned int source)
-{
-	return lwp_mean_step(setup->counters[source].interval,
-			     source == LWP_MARKER_SOURCE ? 0 : setup->cb.size_random >> LWP_RANDOM_SHIFT);
-}
-
 static void lwp_scan_ring(struct lwp_run *run, const struct lwp_ring *ring, u32 head)
 {
 	u32 nr = min(head, ring->size - (u32)LWP_RECORD_SIZE) / LWP_RECORD_SIZE;
@@ -150,8 +121,7 @@ static void lwp_share_missed(struct lwp_run *run, const struct lwp_ring *ring)
 	}
 }
 
-static s64 lwp_occurrences(const struct lwp_run *run, const struct lwp_state *state,
-			   unsigned int index)
+s64 lwp_occurrences(const struct lwp_run *run, const struct lwp_state *state, unsigned int index)
 {
 	const struct lwp_record *pending = lwp_pending_record(state);
 	bool is_pending = pending && lwp_source_of(pending->id) == index;
@@ -247,183 +217,6 @@ static bool lwp_cb_is_intact(const struct lwp_setup *setup, const struct lwp_rin
 	       cb->threshold == setup->cb.threshold && cb->filters == setup->cb.filters &&
 	       cb->ip_base == setup->cb.ip_base && cb->ip_limit == setup->cb.ip_limit &&
 	       !cb->tail;
-}
-
-/**
- * struct lwp_cursor - a drain's way through one source's records, in occurrences
- * @passed:	those that its records have stood for so far
- * @unusable:	those of a record that cannot be a sample
- * @next:	those that its next record stands for
- * @step:	and each one after that
- */
-struct lwp_cursor {
-	u64	passed;
-	u32	unusable;
-	u32	next;
-	u32	step;
-};
-
-static void lwp_feed_event(struct lwp_event *le, const struct lwp_record *record, u32 occurrences)
-{
-	struct lwp_period *period = &le->period;
-	u64 length = period->running;
-
-	if (!le->config.sampling && !le->sifted)
-		return;
-
-	/* Every marker is a record, so their range can apply before their period. */
-	if (le->sifted && record->id == LWP_EVENT_MARKER) {
-		if (!lwp_in_range(le, record->ip))
-			return;
-		local64_inc(&le->event->count);
-		if (!le->config.sampling)
-			return;
-	}
-
-	period->left -= occurrences;
-	if (period->left > 0)
-		return;
-
-	period->left += period->length;
-	period->running = period->length;
-	lwp_output(le, record, length);
-}
-
-/* Returns false for a record that the processor cannot have written. */
-static bool lwp_feed_record(struct lwp_run *run, struct lwp_cursor *cursors,
-			    const struct lwp_record *shared)
-{
-	struct lwp_record record;
-	struct lwp_cursor *cursor;
-	struct lwp_event *le;
-	unsigned int index;
-
-	if (!lwp_copy_record(&record, shared))
-		return false;
-
-	index = lwp_source_of(record.id);
-	if (index >= LWP_NR_SOURCES)
-		return false;
-
-	index = array_index_nospec(index, LWP_NR_SOURCES);
-	cursor = &cursors[index];
-	for_each_fed_event(le, &run->sources[index])
-		lwp_feed_event(le, &record, cursor->next);
-
-	cursor->passed += cursor->next;
-	cursor->next = cursor->step;
-	return true;
-}
-
-/* The processor may have saved it before it knew all the fields. */
-static bool lwp_feed_pending(struct lwp_run *run, struct lwp_cursor *cursors,
-			     const struct lwp_record *record)
-{
-	unsigned int index = lwp_source_of(record->id);
-
-	if (index >= LWP_NR_SOURCES ||
-	    (record->ip && (record->id != LWP_EVENT_BRANCH_RETIRED || record->data2)))
-		return lwp_feed_record(run, cursors, record);
-
-	index = array_index_nospec(index, LWP_NR_SOURCES);
-	cursors[index].unusable = cursors[index].next;
-	return true;
-}
-
-/* Accounts for the missed records, and for what the counter has seen since its last one. */
-static void lwp_feed_rest(struct lwp_event *le, const struct lwp_source *source,
-			  const struct lwp_cursor *cursor, s64 occurrences)
-{
-	u64 missed = source->missed * cursor->step + cursor->unusable;
-
-	if (missed && (le->config.sampling || le->sifted))
-		lwp_output_lost(le, lwp_period_skip(&le->period, missed));
-
-	if (le->config.sampling && le->config.id != LWP_EVENT_MARKER) {
-		le->period.left -= occurrences - cursor->passed - missed;
-		/* lwp_occurrences() has added the halves of a random step. */
-		if (le->config.random)
-			le->period.left += (source->records + source->missed) / 2;
-	}
-}
-
-/* The usual case: all records are for one event, which takes them as they are. */
-static struct lwp_event *lwp_sole_taker(const struct lwp_run *run)
-{
-	struct lwp_event *le, *taker = NULL;
-
-	for (unsigned int index = 0; index < LWP_NR_SOURCES; index++) {
-		if (run->sources[index].records != run->scanned)
-			continue;
-
-		for_each_fed_event(le, &run->sources[index]) {
-			if (le->sifted || le->live || (taker && le->config.sampling))
-				return NULL;
-			if (le->config.sampling)
-				taker = le;
-		}
-	}
-	return taker;
-}
-
-/* Whether each further record is a sample, with the same period. */
-static bool lwp_is_in_step(const struct lwp_period *period, const struct lwp_cursor *cursor)
-{
-	return period->left == cursor->step && period->running == cursor->step &&
-	       period->length == cursor->step && cursor->next == cursor->step;
-}
-
-/* Returns the number of records that were not sound. */
-static u32 lwp_feed_ring(struct lwp_run *run, struct lwp_cursor *cursors,
-			 const struct lwp_ring *ring)
-{
-	struct lwp_event *taker = lwp_sole_taker(run);
-	struct lwp_cursor *cursor = taker ? &cursors[lwp_source_of(taker->config.id)] : NULL;
-	u32 nr, unsound = 0;
-
-	for (u32 index = 0; index < run->scanned; index += nr) {
-		const struct lwp_record *record = lwp_ring_record(ring, index);
-
-		if (taker && lwp_is_in_step(&taker->period, cursor)) {
-			nr = lwp_records_in_page(record, run->scanned - index);
-			unsound += lwp_output_all(taker, record, nr, cursor->step);
-			cursor->passed += (u64)nr * cursor->step;
-		} else {
-			nr = 1;
-			unsound += !lwp_feed_record(run, cursors, record);
-		}
-	}
-	return unsound;
-}
-
-/* Returns the number of records that were not sound. */
-static u32 lwp_drain(struct lwp_run *run, const struct lwp_ring *ring,
-		     const struct lwp_state *state)
-{
-	const struct lwp_record *pending = lwp_pending_record(state);
-	struct lwp_cursor cursors[LWP_NR_SOURCES];
-	struct lwp_event *le;
-	u32 unsound;
-
-	for (unsigned int index = 0; index < LWP_NR_SOURCES; index++) {
-		cursors[index] = (struct lwp_cursor) {
-			.next = run->setup.counters[index].counter + 1,
-			.step = lwp_step(&run->setup, index),
-		};
-	}
-
-	lwp_output_begin(run);
-	unsound = lwp_feed_ring(run, cursors, ring);
-	if (pending)
-		unsound += !lwp_feed_pending(run, cursors, pending);
-	lwp_output_end();
-
-	for (unsigned int index = 0; index < LWP_NR_SOURCES; index++) {
-		for_each_fed_event(le, &run->sources[index])
-			lwp_feed_rest(le, &run->sources[index], &cursors[index],
-				      lwp_occurrences(run, state, index));
-	}
-	return unsound;
 }
 
 /* An XSAVE image that the task restores can move the head over old records. */

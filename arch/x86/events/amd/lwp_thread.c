@@ -4,64 +4,12 @@
  *
  * Every change goes the same way. With the PMU disabled, lwp_thread_halt() ends
  * the run; enabling the PMU starts the next from the events as they then are.
- * What may sleep is left to task work. The thread runs no user code before that
- * is done, so nothing goes uncounted while LWP waits for it.
  */
 
-#include <linux/sched/user.h>
 #include <linux/slab.h>
 #include <linux/task_work.h>
 
-#include "lwp.h"
-
-/* How long a thread that could not get a ring goes without, before it asks again. */
-#define LWP_RETRY_JIFFIES	(HZ / 4)
-
-/* How long a turn lasts, for events that the core does not rotate with each other. */
-#define LWP_TURN_JIFFIES	2
-
-enum lwp_thread_state {
-	LWP_HALTED,
-	LWP_RUNNING,
-	LWP_READING,	/* running, and an NMI must leave the counts alone */
-};
-
-/**
- * struct lwp_thread - the driver's part of a task
- * @refs:	one for each event, and one for queued @work. The last put and
- *		thread_struct::lwp_thread are under task_lock().
- * @task:	the task, which those keep alive
- * @events:	the events that perf has scheduled in
- * @state:	whether @run is going on
- * @must_resched: some of @events can no longer run
- * @turn:	the PMU whose groups have the control block to themselves
- * @turn_ends:	until then
- * @refused:	the last request for a ring failed
- * @retry_at:	when to ask again
- * @epoch:	see struct lwp_frame
- * @switches:	how often the task had left a CPU when an event was last added
- * @work_queued: @work is on the task's list
- * @work:	maps a ring, looks up ranges and reschedules
- * @ring:	NULL until the first run, and after an exec
- * @run:	the current or last run
- */
-struct lwp_thread {
-	refcount_t		refs;
-	struct task_struct	*task;
-	struct list_head	events;
-	enum lwp_thread_state	state;
-	bool			must_resched;
-	struct pmu		*turn;
-	unsigned long		turn_ends;
-	bool			refused;
-	unsigned long		retry_at;
-	u16			epoch;
-	unsigned long		switches;
-	bool			work_queued;
-	struct callback_head	work;
-	struct lwp_ring		*ring;
-	struct lwp_run		run;
-};
+#include "lwp_thread.h"
 
 /* The current task's, while it has events scheduled in. */
 static DEFINE_PER_CPU(struct lwp_thread *, lwp_current);
@@ -97,52 +45,6 @@ static unsigned long lwp_nr_switches(void)
 	return current->nvcsw + current->nivcsw;
 }
 
-static bool lwp_is_refused(const struct lwp_thread *thread)
-{
-	return thread->refused && time_before(jiffies, thread->retry_at);
-}
-
-/* An event that wants a larger ring than the thread has, if it may ask for one. */
-static struct lwp_event *lwp_wants_ring(struct lwp_thread *thread)
-{
-	unsigned int nr_pages = thread->ring ? thread->ring->nr_pages : 0;
-	struct lwp_event *le, *wants = NULL;
-
-	if (lwp_is_refused(thread))
-		return NULL;
-
-	list_for_each_entry(le, &thread->events, entry) {
-		if (lwp_ring_pages(le->config.sampling) > nr_pages) {
-			nr_pages = lwp_ring_pages(le->config.sampling);
-			wants = le;
-		}
-	}
-	return wants;
-}
-
-static struct lwp_event *lwp_first_stale_range(struct lwp_thread *thread)
-{
-	struct lwp_event *le;
-
-	list_for_each_entry(le, &thread->events, entry) {
-		if (lwp_range_is_stale(le))
-			return le;
-	}
-	return NULL;
-}
-
-static void lwp_queue_work(struct lwp_thread *thread)
-{
-	/* These never run user code. */
-	if (thread->work_queued || (current->flags & (PF_KTHREAD | PF_USER_WORKER)))
-		return;
-
-	if (!task_work_add(current, &thread->work, TWA_RESUME | TWAF_NO_ALLOC)) {
-		thread->work_queued = true;
-		refcount_inc(&thread->refs);
-	}
-}
-
 static void lwp_thread_finish_run(struct lwp_thread *thread, bool interrupt)
 {
 	if (thread->state == LWP_HALTED)
@@ -167,8 +69,7 @@ void lwp_thread_resume(void)
 		return;
 
 	thread->must_resched |= !!lwp_own_cb(thread);
-	if (thread->must_resched || !thread->ring || lwp_wants_ring(thread) ||
-	    lwp_first_stale_range(thread))
+	if (lwp_needs_work(thread))
 		lwp_queue_work(thread);
 	else if (lwp_run_start(&thread->run, thread->ring, &thread->events))
 		lwp_set_state(thread, LWP_RUNNING);
@@ -179,53 +80,6 @@ static void lwp_thread_flush(struct lwp_thread *thread, bool interrupt)
 	perf_pmu_disable(&lwp_pmu);
 	lwp_thread_finish_run(thread, interrupt);
 	perf_pmu_enable(&lwp_pmu);
-}
-
-/* An event that keeps @le out of the control block, or NULL. */
-static struct lwp_event *lwp_find_rival(struct lwp_thread *thread, const struct lwp_event *le)
-{
-	struct perf_event *leader = le->event->group_leader;
-	struct lwp_event *other;
-	unsigned int nr = 1;
-
-	list_for_each_entry(other, &thread->events, entry) {
-		struct perf_event *other_leader = other->event->group_leader;
-
-		if (other == le)
-			continue;
-		if (leader != other_leader && (leader->attr.exclusive || other_leader->attr.exclusive))
-			return other;
-		if (++nr > LWP_MAX_EVENTS || !lwp_can_share(&le->config, &other->config))
-			return other;
-	}
-	return NULL;
-}
-
-/* The PMU among whose groups the core rotates this event's, or NULL if it is pinned. */
-static struct pmu *lwp_rotated_by(const struct lwp_event *le)
-{
-	struct perf_event *leader = le->event->group_leader;
-
-	return leader->attr.pinned ? NULL : leader->pmu_ctx->pmu;
-}
-
-/* A group with a core event is the core PMU's, and rotating ours would never dislodge it. */
-static bool lwp_gets_its_turn(struct lwp_thread *thread, const struct lwp_event *le)
-{
-	bool taken = thread->turn && time_before(jiffies, thread->turn_ends);
-	struct lwp_event *rival = lwp_find_rival(thread, le);
-	struct pmu *pmu = lwp_rotated_by(le);
-
-	if (taken && pmu && pmu != thread->turn)
-		return false;
-
-	if (rival && !taken && pmu && lwp_rotated_by(rival) && lwp_rotated_by(rival) != pmu) {
-		thread->turn = pmu;
-		thread->turn_ends = jiffies + LWP_TURN_JIFFIES;
-		thread->must_resched = true;
-		lwp_queue_work(thread);
-	}
-	return !rival;
 }
 
 /* After a failure the core shows the event as not running, and tries again. */
@@ -286,121 +140,6 @@ void lwp_thread_read(struct lwp_event *le)
 
 	if (!current_counts && !in_nmi())
 		lwp_thread_flush(thread, false);
-}
-
-static struct lwp_ring *lwp_swap_ring(struct lwp_thread *thread, struct lwp_ring *ring)
-{
-	guard(irqsave)();
-	perf_pmu_disable(&lwp_pmu);
-	lwp_thread_halt(thread);
-	swap(thread->ring, ring);
-	thread->refused = false;
-	perf_pmu_enable(&lwp_pmu);
-
-	return ring;
-}
-
-/* A thread that has a small ring makes do with it. */
-static void lwp_refuse_ring(struct lwp_thread *thread)
-{
-	struct lwp_event *le;
-
-	guard(irqsave)();
-	thread->refused = true;
-	thread->retry_at = jiffies + LWP_RETRY_JIFFIES;
-	if (thread->ring || fatal_signal_pending(current))
-		return;
-
-	list_for_each_entry(le, &thread->events, entry)
-		lwp_output_lost(le, 1);
-}
-
-static void lwp_provide_ring(struct lwp_thread *thread)
-{
-	unsigned int nr_pages, smallest = lwp_ring_pages(false);
-	struct lwp_ring *ring = NULL;
-	struct lwp_payer payer;
-
-	scoped_guard(irqsave) {
-		struct lwp_event *le = lwp_wants_ring(thread);
-
-		if (!le)
-			return;
-		nr_pages = lwp_ring_pages(le->config.sampling);
-		payer = le->payer;
-		get_uid(payer.user);
-	}
-
-	if (nr_pages > smallest) {
-		/* Large rings stop at half of the limit, so that later threads get small ones. */
-		struct lwp_payer thrifty = { payer.user, payer.limit / 2 };
-
-		ring = lwp_ring_get(nr_pages, &thrifty);
-	}
-	if (!ring && !thread->ring)
-		ring = lwp_ring_get(smallest, &payer);
-	free_uid(payer.user);
-
-	if (ring)
-		lwp_ring_put(lwp_swap_ring(thread, ring));
-	if (!ring || ring->nr_pages < nr_pages)
-		lwp_refuse_ring(thread);
-}
-
-static void lwp_set_bounds(struct lwp_thread *thread, const struct lwp_range *range,
-			   struct lwp_bounds bounds)
-{
-	struct lwp_event *le;
-
-	guard(irqsave)();
-	perf_pmu_disable(&lwp_pmu);
-	lwp_thread_halt(thread);
-	list_for_each_entry(le, &thread->events, entry) {
-		if (lwp_same_range(&le->config.range, range)) {
-			le->bounds = bounds;
-			le->code_gen = lwp_code_gen(current->mm);
-		}
-	}
-	perf_pmu_enable(&lwp_pmu);
-}
-
-/* Does one. If another is stale too, enabling the PMU queues the work again. */
-static void lwp_look_up_range(struct lwp_thread *thread)
-{
-	struct lwp_range range;
-
-	scoped_guard(irqsave) {
-		struct lwp_event *le = thread->ring ? lwp_first_stale_range(thread) : NULL;
-
-		if (!le)
-			return;
-		range = le->config.range;
-	}
-
-	mmap_read_lock(current->mm);
-	lwp_set_bounds(thread, &range, lwp_range_look_up(&range));
-	mmap_read_unlock(current->mm);
-}
-
-static void lwp_thread_work(struct callback_head *work)
-{
-	struct lwp_thread *thread = container_of(work, struct lwp_thread, work);
-
-	WRITE_ONCE(thread->work_queued, false);
-
-	if (current->mm && !(current->flags & PF_EXITING)) {
-		lwp_provide_ring(thread);
-		lwp_look_up_range(thread);
-
-		guard(irqsave)();
-		perf_pmu_disable(&lwp_pmu);
-		/* Of all PMUs, since a group with a core event belongs to that one's. */
-		if (thread->must_resched || (!thread->ring && thread->refused))
-			perf_pmu_resched(NULL);
-		perf_pmu_enable(&lwp_pmu);
-	}
-
-	lwp_thread_put(thread);
 }
 
 static struct lwp_thread *lwp_thread_find(struct task_struct *task, struct lwp_thread *new)
