@@ -386,6 +386,8 @@ void lwp_output(struct lwp_event *le, const struct lwp_record *record, u64 perio
 u32 lwp_output_all(struct lwp_event *le, const struct lwp_record *records, u32 nr, u64 period)
 {
 	struct lwp_output *out = this_cpu_ptr(&lwp_outputs);
+	u16 fused = le->config.id == LWP_EVENT_BRANCH_RETIRED ? LWP_BRANCH_FUSED : 0;
+	bool singly = le->event->attr.sample_type & LWP_SAMPLE_SINGLY;
 	u32 unsound = 0;
 
 	if (le->config.aux) {
@@ -394,12 +396,15 @@ u32 lwp_output_all(struct lwp_event *le, const struct lwp_record *records, u32 n
 	}
 
 	for (const struct lwp_record *shared = records; shared < records + nr; shared++) {
-		struct lwp_record record;
+		struct lwp_sample *sample = lwp_next_sample(out, le);
 
-		if (lwp_copy_record(&record, shared) && record.id == le->config.id)
-			lwp_output(le, &record, period);
-		else
+		sample->period = period;
+		if (!lwp_copy_record(&sample->record, shared) || sample->record.id != le->config.id)
 			unsound++;
+		else if (singly || (sample->record.flags & fused))
+			lwp_output(le, &sample->record, period);
+		else
+			out->nr++;
 	}
 	return unsound;
 }
