@@ -20,7 +20,7 @@ profiles_demo() (
 
 	# shellcheck disable=SC2016 # for the guest's shell
 	timeout "$GUEST_SECONDS" "${as_user[@]}" "$1/bin/lwp-run" sh -c \
-		'realpath "$(command -v perf)" >perf-path; perf record -e lwp/insn_retired/ ./demo' >&2
+		'realpath "$(command -v perf)" >perf-path; perf record -e lwp/insn_retired/ ./demo' >out
 	equal "$(<perf-path)" "$1/libexec/lwp/perf" || exit
 	for perf in "$STOCK_PERF" "$1/bin/lwp-perf"; do
 		"${as_user[@]}" "$perf" report --stdio -q --sort sym | sed -n 1p | grep is_prime || exit
