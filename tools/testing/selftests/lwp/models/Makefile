@@ -5,3 +5,5 @@ TOPICS := parts msrs estimates liberties fingerprint
 SUPPORT := model
 
 include ../arch/harness.mk
+
+override CPPFLAGS += -I../os

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Clocks, cache misses and branch prediction, through LWP and through the core PMU. */
-#include <linux/perf_event.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
+#include "core_pmu.h"
 #include "model.h"
 
 #define ITERATIONS	50000
@@ -36,19 +35,13 @@ static long lwp_count(const struct estimate *estimate, const char *workload)
 
 static long core_count(const struct estimate *estimate, const char *workload)
 {
-	struct perf_event_attr attr = {
-		.type = PERF_TYPE_HARDWARE,
-		.size = sizeof(attr),
-		.config = estimate->core_event,
-		.exclude_kernel = true,
-	};
-	uint64_t count;
+	long count;
 	int event;
 
 	prepare_walk(0);
-	event = CHECK_CALL(syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0));
+	event = open_core_counter(estimate->core_event, false);
 	run_workload(workload, ITERATIONS);
-	CHECK_CALL(read(event, &count, sizeof(count)));
+	count = read_core_counter(event);
 	close(event);
 	return count;
 }

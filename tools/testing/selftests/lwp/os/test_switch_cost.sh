@@ -1,43 +1,26 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# What a context switch does for tasks that do not use LWP, as the MSR tracepoints show it.
+# What LWP adds to a context switch between tasks that do not use it.
 
 # shellcheck source=../lib.sh
 . "$(dirname "$0")/../lib.sh"
 
-cat >trace.sh <<'END'
-set -e
-cd /sys/kernel/tracing
-for event in msr/read_msr msr/write_msr; do
-	echo 'msr == 0xc0000105 || msr == 0xc0000106' >events/$event/filter
-done
-echo 0 >tracing_on
-echo msr:read_msr msr:write_msr sched:sched_switch >set_event
-exec 3<>/dev/ptmx
-echo 1 >tracing_on
-for i in {1..100}; do
-	read -rt 0.002 -u 3 || :
-done
-echo 0 >tracing_on
-cat trace
-END
+# Enough to read LWP_CBADDR and to see that there is nothing to save or restore.
+MOST_INSTRUCTIONS=10
 
-count() { grep -c " $1" trace; }
-
-within() {
-	echo "$1 is not from $2 to $3"
-	(($2 <= $1 && $1 <= $3))
+# usage: cost CIRCUMSTANCES [LWP-RUN OPTION...]
+cost() {
+	guest --root "${@:2}" "$PROGRAMS/lwp-os" cost | sed -n "s/^# instructions per switch $1: //p"
 }
 
-guest --root bash trace.sh >trace
-switches=$(count sched_switch:)
-check "the trace has context switches" within "$switches" 100 10000
-check "a switch reads LWP_CBADDR at most once" within "$(count 'read_msr: c0000106')" 1 "$switches"
-check "and does nothing else with LWP's MSRs" \
-	equal "$(count 'read_msr: c0000105') $(count write_msr:)" "0 0"
+idle=$(cost "before use")
+patched_out=$(cost "without LWP" --kernel-args nolwp)
 
-guest --root --kernel-args nolwp bash trace.sh >trace
-check "nolwp: the trace has context switches" within "$(count sched_switch:)" 100 10000
-check "nolwp: a switch leaves LWP's MSRs alone" equal "$(count '[a-z]*_msr:')" 0
+adds_little() {
+	echo "$idle instructions, and $patched_out with nolwp"
+	((0 < patched_out && patched_out < idle && idle <= patched_out + MOST_INSTRUCTIONS))
+}
+
+check "a switch costs a few instructions more, which nolwp removes" adds_little
 
 finish
