@@ -20,7 +20,7 @@
 #include "util/lwp/lwp.h"
 #include "util/parse-events.h"
 #include "util/record.h"
-#include "util/string2.h"
+#include "util/units.h"
 #include "util/util.h"
 
 #define LWP_MIN_DEFAULT_AUX_SIZE	(128 << 10)
@@ -191,12 +191,18 @@ static int lwp_info_fill(struct auxtrace_record *itr, struct perf_session *sessi
 static int lwp_parse_snapshot_options(struct auxtrace_record *itr __maybe_unused,
 				      struct record_opts *opts, const char *str)
 {
+	static struct parse_tag units[] = {
+		{ 'K', 1 << 10 }, { 'k', 1 << 10 },
+		{ 'M', 1 << 20 }, { 'm', 1 << 20 },
+		{ 'G', 1 << 30 }, { 'g', 1 << 30 },
+		{ .tag = 0 },
+	};
 	char *end;
-	s64 size = strtoll(str, &end, 0);
+	u64 size = strtoull(str, &end, 0);
 
 	if (*end)
-		size = perf_atoll(str);
-	if (size < 0 || size > UINT_MAX) {
+		size = end[1] ? ULONG_MAX : parse_tag_value(str, units);
+	if (size > INT_MAX) {
 		pr_err("'%s' is no snapshot size. Give bytes, or a size such as 64K.\n", str);
 		return -EINVAL;
 	}

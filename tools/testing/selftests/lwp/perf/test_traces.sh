@@ -32,20 +32,25 @@ follows_the_steps() {
 	fi
 }
 
-# usage: branches_in_work PERF-REPORT-OPTION...
-# The file has 128 MB of records, twice what perf may allocate here.
+# usage: branches_in_work FILE
 branches_in_work() {
-	(ulimit -d 64000 && "$OUR_PERF" report --stdio -n --sort symbol "$@") |
-		awk '$4 == "work_1" { print $2 }'
+	"$OUR_PERF" report -i "$1" --stdio -n --sort symbol 2>/dev/null | awk '$4 == "work_1" { print $2 }'
 }
 
 # work_1 makes a branch for each round, and returns.
 long_trace_is_whole() {
-	equal "$(branches_in_work -i long.data)" $((LONG_ROUNDS + 1))
+	equal "$(branches_in_work long.data)" $((LONG_ROUNDS + 1))
 }
 
-long_trace_is_whole_from_a_pipe() {
-	equal "$("$OUR_PERF" inject -i long.data -o - | branches_in_work -i -)" $((LONG_ROUNDS + 1))
+# What a reader holds depends on the rate of records, so these come in bursts of 6 MB.
+memory_is_bounded() {
+	local count
+
+	count=$(branches_in_work bursts.data)
+	between "$count" 3000000 5000000 &&
+		equal "$("$OUR_PERF" inject -i bursts.data -o - |
+			(ulimit -d 64000 && "$OUR_PERF" inject --itrace -i -) |
+			(ulimit -d 64000 && branches_in_work -))" "$count"
 }
 
 {
@@ -53,12 +58,16 @@ long_trace_is_whole_from_a_pipe() {
 		echo "${TRACE[*]} -o $name.data '$COUNTS/$name'"
 	done
 	echo "${TRACE[*]} -o long.data '$WORKLOAD' only $LONG_ROUNDS 1 >/dev/null"
+	echo "${TRACE[*]} -m ,16M -o bursts.data sh bursts.sh >/dev/null"
 } >record.sh
+for _ in {1..20}; do
+	echo "'$WORKLOAD' only 170000 1; sleep 0.2"
+done >bursts.sh
 guest sh -e record.sh 2>&1 | diagnose
 
 for name in "${STEPPED[@]}"; do
 	check "$name: the trace equals single-stepping" follows_the_steps "$name"
 done
-check "a long trace loses nothing, and is read in bounded memory" long_trace_is_whole
-check "the same from a pipe" long_trace_is_whole_from_a_pipe
+check "a trace of twice the AUX area's size loses nothing" long_trace_is_whole
+check "a pipe of over 100 MB is decoded in 64 MB of memory" memory_is_bounded
 finish
