@@ -40,6 +40,7 @@ test_report_annotate_and_diff() {
 
 	# Baseline and difference are on one line only if perf diff pairs the events.
 	perf diff --sort symbol ordinary.data perf.data | grep -E '% +[-+][0-2]\.[0-9]+% .* lwp_spin'
+	perf inject -i perf.data -o - | perf diff --sort symbol ordinary.data - | grep -E '% .* lwp_spin'
 }
 
 test_pipe() {
