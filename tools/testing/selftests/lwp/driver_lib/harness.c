@@ -30,9 +30,9 @@ void pin_to(int cpu)
 	must(sched_setaffinity(0, sizeof(set), &set));
 }
 
-void become_nobody(void)
+void become_nobody(u64 memlock)
 {
-	must(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit) {}));
+	must(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit) { memlock, memlock }));
 	must(setgid(NOBODY));
 	must(setuid(NOBODY));
 	must(prctl(PR_SET_DUMPABLE, 1));

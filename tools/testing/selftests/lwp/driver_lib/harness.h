@@ -38,8 +38,8 @@ extern u64 skid;
 
 /* Tasks */
 void pin_to(int cpu);
-/* Gives up root, and all locked memory but what perf_event_mlock_kb allows. */
-void become_nobody(void);
+/* @memlock is the bytes that it may lock beyond perf_event_mlock_kb. */
+void become_nobody(u64 memlock);
 /* A child that waits for start() before it calls @work. */
 pid_t spawn(work_t *work, unsigned long rounds);
 void start(pid_t pid);

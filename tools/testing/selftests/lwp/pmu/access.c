@@ -23,7 +23,7 @@ static void restore_limits(void)
 static void become_ordinary_user(void)
 {
 	restore_limits();
-	become_nobody();
+	become_nobody(0);
 }
 
 CASE(ordinary_user_profiles_own_tasks)
@@ -158,6 +158,14 @@ CASE(rings_past_the_limit_are_a_stated_loss)
 {
 	become_ordinary_user();
 	run(spawn(expect_stated_loss, NR_THREADS));
+}
+
+/* Large rings for all would take 9.4 MiB. */
+CASE(later_threads_sample_with_small_rings)
+{
+	restore_limits();
+	become_nobody(4 << 20);
+	expect_all_threads_profiled(NR_THREADS);
 }
 
 CASE(ring_of_an_ended_thread_is_reused)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A profiled program that reads, writes or unmaps its ring, or loads an LWPCB of its own. */
+#include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -117,6 +118,7 @@ CASE(ring_cannot_be_unmapped)
 	expect_errno(mremap(start, size, 2 * size, MREMAP_MAYMOVE), EPERM);
 	expect_errno(mmap(start, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0),
 		     EPERM);
+	expect_errno(remap_file_pages(start, getpagesize(), 0, 0, 0), EINVAL);
 
 	/* These may fail or do nothing. */
 	madvise(start, size, MADV_DONTNEED);
@@ -290,4 +292,35 @@ CASE(event_resumes_after_the_program_stops_lwp)
 	work_a(2000);
 	__llwpcb(NULL);
 	expect_resumption(recording, 2000);
+}
+
+static void *stop_lwp(void *unused)
+{
+	kernel_block();
+	__llwpcb(NULL);
+	usleep(100);
+	return unused;
+}
+
+CASE(thread_that_stopped_lwp_gives_its_ring_back)
+{
+	struct perf_event_attr attr = lwp_attr("insn_retired");
+	FILE *maps = fopen("/proc/self/maps", "r");
+	int nr_mappings = 0;
+	pthread_t thread;
+	char line[512];
+
+	attr.inherit = 1;
+	attr.disabled = 0;
+	open_on(attr, 0);
+	for (int i = 0; i < 100; i++) {
+		expect_eq(pthread_create(&thread, NULL, stop_lwp, NULL), 0);
+		expect_eq(pthread_join(thread, NULL), 0);
+	}
+
+	/* A worker takes the rings back, and may lag. */
+	expect(maps);
+	while (fgets(line, sizeof(line), maps))
+		nr_mappings += !!strstr(line, "[lwp]");
+	expect_between(nr_mappings, 2, 30);
 }

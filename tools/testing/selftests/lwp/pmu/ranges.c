@@ -72,6 +72,15 @@ CASE(range_applies_to_values_and_markers)
 	expect_eq(outside->nr_samples, 0);
 }
 
+CASE(sampled_markers_in_a_range_are_counted_exactly)
+{
+	struct recording *recording =
+		profile_of(range_attr("marker,period=7", ADDRESS(markers_site), 1), markers, 100);
+
+	expect_eq(recording->nr_samples, 100 / 7);
+	expect_eq(read_count(recording->fd), 100);
+}
+
 CASE(range_excludes_markers)
 {
 	expect_eq(profile_of(range_attr("marker,period=1", ADDRESS(work_a), WORK_SIZE), markers,

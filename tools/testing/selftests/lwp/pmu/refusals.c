@@ -135,6 +135,12 @@ CASE(malformed_long_period_is_refused)
 	expect_terms(EINVAL, "insn_retired,long_period=5000");
 }
 
+CASE(aux_area_that_cpus_would_share_is_refused)
+{
+	expect_with("insn_retired,period=1009,aux", inherit, 0, 0);
+	expect_with("insn_retired,period=1009,aux", inherit, 1, EINVAL);
+}
+
 CASE(malformed_range_is_refused)
 {
 	expect_terms(0, "insn_retired,period=1009,ip_base=5,ip_limit=5");

@@ -61,6 +61,34 @@ CASE(group_that_can_never_run_is_refused)
 	expect_errno(try_open(lwp_attr("branch_retired,no_relative"), 0, -1, leader), EINVAL);
 }
 
+#define MAX_SHARING 32
+
+CASE(group_beyond_a_control_block_is_refused)
+{
+	int leader = counter("insn_retired");
+
+	for (int i = 1; i < MAX_SHARING; i++)
+		must(try_open(lwp_attr("insn_retired"), 0, -1, leader));
+	expect_errno(try_open(lwp_attr("insn_retired"), 0, -1, leader), EINVAL);
+	measure(work_a, ROUNDS);
+	expect_always_running(leader, MEASURED_INSNS(ROUNDS));
+}
+
+CASE(events_beyond_a_control_block_take_turns)
+{
+	const unsigned long rounds = 100 * ROUNDS;
+	int fds[MAX_SHARING + 8];
+	u64 sum = 0, calls = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(fds); i++)
+		fds[i] = counter("insn_retired");
+	for (; !read_count(fds[ARRAY_SIZE(fds) - 1]) || !read_count(fds[0]); calls++)
+		measure(work_a, rounds);
+	for (size_t i = 0; i < ARRAY_SIZE(fds); i++)
+		sum += read_count(fds[i]);
+	expect_eq(sum, MAX_SHARING * calls * MEASURED_INSNS(rounds));
+}
+
 CASE(counters_and_a_sampler_share)
 {
 	int first = counter("insn_retired"), second = counter("insn_retired");
@@ -126,6 +154,20 @@ CASE(different_branch_filters_take_turns)
 {
 	expect_shared_or_multiplexed(lwp_attr("branch_retired,no_indirect"),
 				     lwp_attr("branch_retired,no_relative"), 1);
+}
+
+CASE(event_takes_turns_with_one_in_a_core_group)
+{
+	int leader = open_on(generic_attr(PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS), 0);
+	struct perf_event_attr attr = lwp_attr("branch_retired,no_indirect");
+	int member, other = counter("branch_retired,no_relative");
+	u64 total;
+
+	attr.disabled = 0;
+	member = must(try_open(attr, 0, -1, leader));
+	total = work_for_a_while(leader, other);
+	expect_between(100 * read_count(member) / total, 10, 90);
+	expect_between(100 * read_count(other) / total, 10, 90);
 }
 
 CASE(different_periods_share_or_take_turns)

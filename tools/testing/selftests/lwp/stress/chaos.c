@@ -161,7 +161,7 @@ static void report_deeds(void)
 /* Keeps the user's account alive during the run. In the end it must have room for one ring. */
 static void keep_account(unsigned long rounds)
 {
-	become_nobody();
+	become_nobody(0);
 	raise(SIGSTOP);
 	expect_eq(count_of(lwp_attr("insn_retired"), work_a, rounds), MEASURED_INSNS(rounds));
 }

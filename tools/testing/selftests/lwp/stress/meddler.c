@@ -289,7 +289,7 @@ static void meddle(void)
 	if (one_in(3) && !access("/proc/self/make-it-fail", F_OK))
 		write_file("/proc/self/make-it-fail", "1");
 	else if (one_in(3))
-		become_nobody();
+		become_nobody(any_size(20));
 
 	for (int i = 0; i < NR_FAMILIES; i++) {
 		u64 seed = any_bits();

@@ -59,7 +59,7 @@ static void remap_ring(void)
 	if (!block)
 		return;
 
-	switch (below(6)) {
+	switch (below(7)) {
 	case 0:
 		mprotect(start, size, below(8));
 		break;
@@ -74,6 +74,9 @@ static void remap_ring(void)
 		break;
 	case 4:
 		one_in(2) ? mlock(start, size) : msync(start, size, MS_INVALIDATE);
+		break;
+	case 5:
+		remap_file_pages(start, size, 0, below(2), 0);
 		break;
 	default:
 		madvise(start, one_in(2) ? PAGE : size, below(26));
