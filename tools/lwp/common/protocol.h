@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What lwp-run and the guest's init tell each other over their one virtio
- * port. The two are built together, so structures travel as they are.
+ * What lwp-run and the guest's init tell each other, in the initramfs and over
+ * their one virtio port. The two are built together, so structures travel as
+ * they are.
  */
 #ifndef LWP_PROTOCOL_H
 #define LWP_PROTOCOL_H
@@ -24,11 +25,14 @@
 /* First in the command's PATH; holds only perf. */
 #define GUEST_BIN		"/dev/lwp/bin"
 
+/* In the initramfs: a struct job. */
+#define JOB_FILE		"job"
+
 #define MAX_STREAMS		64
 
 enum message_type {
 	/* From the guest */
-	MSG_READY,		/* send the job */
+	MSG_READY,		/* send the time, unless the job is reproducible */
 	MSG_NOTE,		/* data: a line for the user */
 	MSG_TERMINAL_MODES,	/* data: struct termios */
 	MSG_SIGNAL_TAKEN,	/* the answer to each signal message */
@@ -36,15 +40,15 @@ enum message_type {
 	MSG_EXITED,		/* value: its wait status; the last message */
 
 	/* From the host */
-	MSG_JOB,		/* data: struct job */
-	MSG_SIGNAL,		/* value: a signal that a process sent */
+	MSG_TIME,		/* value: nanoseconds since the epoch */
+	MSG_SIGNAL,		/* value: a signal that a process sent; 0 is none */
 	MSG_TERMINAL_SIGNAL,	/* value: a signal that the terminal sent */
 	MSG_WINDOW_SIZE,	/* data: struct winsize */
 
 	/* Both ways */
 	MSG_DATA,		/* data: bytes of a stream, none at its end */
 	MSG_CONSUMED,		/* value: how many of those the reader took */
-	MSG_BROKEN,		/* the stream has no reader any more */
+	MSG_BROKEN,		/* the stream has no reader any more, or all of it has arrived */
 };
 
 struct message {
@@ -74,7 +78,6 @@ struct stream {
 };
 
 struct job {
-	struct timespec now;
 	bool reproducible;
 	uid_t uid;
 	gid_t gid;

@@ -10,7 +10,8 @@
 struct source {
 	const struct source_ops *ops;
 	int fd;
-	bool chunk_under_way;
+	size_t unreported;
+	bool ended;
 };
 
 struct sink {
@@ -18,6 +19,7 @@ struct sink {
 	int fd;
 	struct buffer chunk;
 	size_t written;
+	bool ended;
 };
 
 static struct source sources[MAX_STREAMS];
@@ -60,9 +62,9 @@ static void read_source(void *context)
 		return;
 
 	if (size > 0)
-		source->chunk_under_way = true;
+		source->unreported += size;
 	else
-		close_source(source);
+		source->ended = true;
 	send_data(MSG_DATA, source - sources, chunk, size > 0 ? size : 0);
 }
 
@@ -109,7 +111,8 @@ static void write_sink(void *context)
 
 static void watch_source(struct source *source)
 {
-	if (!source->chunk_under_way && (!source->ops->may_read || source->ops->may_read()))
+	if (!source->ended && source->unreported <= source->ops->window &&
+	    (!source->ops->may_read || source->ops->may_read()))
 		loop_watch(source->fd, POLLIN, read_source, source);
 }
 
@@ -119,7 +122,11 @@ static void watch_sink(struct sink *sink)
 		loop_watch(sink->fd, POLLOUT, write_sink, sink);
 		return;
 	}
-	if (sink->chunk.size && !unread_bytes(sink))
+	if (sink->ended) {
+		break_sink(sink);
+		return;
+	}
+	if (sink->chunk.size > sink->ops->window && !unread_bytes(sink))
 		report_consumed(sink, sink->chunk.size);
 	/* Even with no event asked for, poll() tells when the reader is gone. */
 	loop_watch(sink->fd, 0, break_sink, sink);
@@ -142,13 +149,12 @@ void relay_handle(const struct message *message, const void *data)
 
 	switch (message->type) {
 	case MSG_DATA:
-		if (!message->size)
-			close_sink(sink);
+		sink->ended = !message->size;
 		buffer_append(&sink->chunk, data, message->size);
 		write_sink(sink);
 		break;
 	case MSG_CONSUMED:
-		source->chunk_under_way = false;
+		source->unreported = 0;
 		if (source->ops && source->ops->consumed)
 			source->ops->consumed(source->fd, message->value);
 		break;

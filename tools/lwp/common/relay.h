@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Copies a stream from a source on one side of the channel to a sink on the
- * other. One chunk is under way at a time, so a slow reader holds up only the
- * writer of its own stream.
+ * other. The source pauses until the sink reports what it has consumed, so a
+ * slow reader holds up only the writer of its own stream.
  */
 #ifndef LWP_RELAY_H
 #define LWP_RELAY_H
@@ -13,7 +13,16 @@
 
 #define RELAY_CHUNK	(64 * 1024)
 
+/*
+ * Input is reported chunk by chunk, so that none is taken before it is wanted.
+ * Output is reported only beyond this much: the reports interrupt the guest
+ * at times that differ from run to run.
+ */
+#define OUTPUT_WINDOW	(256 * 1024)
+
 struct source_ops {
+	/* How much may go unreported. Both ends must agree. */
+	size_t window;
 	/* Optional: whether to read at all for now. */
 	bool (*may_read)(void);
 	/* Instead of read(2). */
@@ -23,6 +32,7 @@ struct source_ops {
 };
 
 struct sink_ops {
+	size_t window;
 	/* Instead of write(2); must not block. */
 	ssize_t (*write)(int fd, const void *data, size_t size);
 	/* Optional: how much of the chunk the reader has yet to take. */
@@ -38,6 +48,8 @@ void relay_handle(const struct message *message, const void *data);
 
 /* Tells the other side how much the readers took, and closes the sinks. */
 void relay_close_sinks(void);
+
+/* Whether the other side has passed on all that it is going to. */
 bool relay_sources_ended(void);
 
 #endif

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <fcntl.h>
 #include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -84,6 +85,17 @@ bool buffer_read(struct buffer *buffer, int fd)
 	return size == 0;
 }
 
+struct buffer read_file(const char *path)
+{
+	int fd = open(path, O_RDONLY);
+	struct buffer content = {};
+
+	if (fd < 0 || !buffer_read(&content, fd))
+		die("%s: %m", path);
+	close(fd);
+	return content;
+}
+
 bool write_all(int fd, const void *data, size_t size)
 {
 	while (size) {
@@ -111,10 +123,15 @@ bool path_is_within(const char *path, const char *directory)
 	return !strncmp(path, directory, length) && (!path[length] || path[length] == '/');
 }
 
-int64_t monotonic_ns(void)
+int64_t clock_ns(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	clock_gettime(clock, &now);
 	return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+}
+
+int64_t monotonic_ns(void)
+{
+	return clock_ns(CLOCK_MONOTONIC);
 }

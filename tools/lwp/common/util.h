@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <time.h>
 
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof((array)[0]))
 
@@ -37,9 +38,13 @@ void buffer_drop(struct buffer *buffer, size_t size);
 /* Appends all that is left to read, and a NUL that is not counted in. */
 bool buffer_read(struct buffer *buffer, int fd);
 
+/* The same for a whole file, or dies. */
+struct buffer read_file(const char *path);
+
 bool write_all(int fd, const void *data, size_t size);
 bool is_readable(int fd);
 bool path_is_within(const char *path, const char *directory);
+int64_t clock_ns(clockid_t clock);
 int64_t monotonic_ns(void);
 
 #define NS_PER_MS	1000000LL

@@ -42,10 +42,6 @@ struct report {
 
 void leader_run(const struct command *command, int report_fd) __attribute__((noreturn));
 
-/* random.c */
-void random_make_repeatable(void);
-void random_watch(void);
-
 /* notes.c */
 void notes_start(void);
 void notes_send(void);

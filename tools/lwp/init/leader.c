@@ -84,6 +84,7 @@ void leader_run(const struct command *command, int report_fd)
 	pid_t pid;
 
 	MUST(setsid());
+	MUST(setpriority(PRIO_PROCESS, 0, 0));
 	terminal_control();
 	streams_close_others(job, report_fd);
 	/* The host's descriptors may have high numbers. */

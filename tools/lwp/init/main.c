@@ -17,7 +17,7 @@
 #include "util.h"
 
 static enum {
-	AWAITING_JOB,
+	AWAITING_TIME,
 	RUNNING,
 	KILLING,	/* whatever outlived the command */
 	DRAINING,	/* its output */
@@ -51,15 +51,10 @@ static char **take_strings(char **cursor, int count)
 	return (char **)list.data;
 }
 
-static void unpack_job(const void *data, size_t size)
+static void read_job(void)
 {
-	struct buffer copy = {};
-	const struct job *job;
-	char *cursor;
-
-	buffer_append(&copy, data, size);
-	job = (struct job *)copy.data;
-	cursor = (char *)&job->groups[job->nr_groups];
+	const struct job *job = (struct job *)read_file("/" JOB_FILE).data;
+	char *cursor = (char *)&job->groups[job->nr_groups];
 
 	command.job = job;
 	command.host_name = take_string(&cursor);
@@ -73,23 +68,19 @@ static void unpack_job(const void *data, size_t size)
  * The host read its clock some time after we asked. Erring towards the future
  * keeps make from finding files that are newer than now.
  */
-static void set_clock(struct timespec host)
+static void set_clock(int64_t host_ns)
 {
-	int64_t ns = host.tv_nsec + monotonic_ns() - ready_time;
+	int64_t ns = host_ns + monotonic_ns() - ready_time;
+	struct timespec now = { ns / NS_PER_SECOND, ns % NS_PER_SECOND };
 
-	host.tv_sec += ns / NS_PER_SECOND;
-	host.tv_nsec = ns % NS_PER_SECOND;
-	MUST(clock_settime(CLOCK_REALTIME, &host));
+	MUST(clock_settime(CLOCK_REALTIME, &now));
 }
 
 static void start_job(void)
 {
 	int reports[2];
 
-	set_clock(command.job->now);
 	system_set_up(&command);
-	if (command.job->reproducible)
-		random_make_repeatable();
 	streams_create(command.job);
 	notes_start();
 
@@ -121,14 +112,15 @@ static void signal_command(int signal, bool from_terminal)
 static void take_message(const struct message *message, const void *data)
 {
 	switch (message->type) {
-	case MSG_JOB:
-		unpack_job(data, message->size);
+	case MSG_TIME:
+		set_clock(message->value);
 		start_job();
 		break;
 	case MSG_SIGNAL:
 	case MSG_TERMINAL_SIGNAL:
 		send_value(MSG_SIGNAL_TAKEN, 0, 0);
-		signal_command(message->value, message->type == MSG_TERMINAL_SIGNAL);
+		if (message->value)
+			signal_command(message->value, message->type == MSG_TERMINAL_SIGNAL);
 		break;
 	case MSG_WINDOW_SIZE:
 		terminal_set_size(data);
@@ -224,15 +216,20 @@ int main(void)
 		die("this is the init of the guest, not a command");
 
 	block_signals();
+	/* lwp-run takes a slow answer for a hang. */
+	MUST(setpriority(PRIO_PROCESS, 0, PRIO_MIN));
+	read_job();
 	channel_open(system_open_channel(), take_message);
 	ready_time = monotonic_ns();
 	send_value(MSG_READY, 0, 0);
+	/* Waiting for the host would take another time in each run. */
+	if (command.job->reproducible)
+		start_job();
 
 	/* lwp-run ends the machine. */
 	for (;;) {
 		relay_watch();
 		terminal_watch();
-		random_watch();
 		channel_watch();
 		loop_watch(signal_fd, POLLIN, discard_signal, NULL);
 		if (state == RUNNING)

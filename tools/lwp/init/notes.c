@@ -41,9 +41,20 @@ static char *explain_out_of_memory(const char *line)
 		      "Give it more with --memory SIZE.", name);
 }
 
+static char *explain_warning(const char *line)
+{
+	if (strncmp(line, "WARNING:", strlen("WARNING:")) && strncmp(line, "BUG:", strlen("BUG:")))
+		return NULL;
+	return format("the guest's kernel complained, so do not trust the results: %.*s",
+		      (int)strcspn(line, "\n"), line);
+}
+
 void notes_send(void)
 {
-	char *notes[2] = {};
+	static char *(*const explain[])(const char *line) = {
+		explain_illegal_instruction, explain_out_of_memory, explain_warning,
+	};
+	char *notes[ARRAY_SIZE(explain)] = {};
 	char record[2048];
 	ssize_t size;
 
@@ -53,10 +64,8 @@ void notes_send(void)
 
 		record[size > 0 ? size : 0] = '\0';
 		line = strchr(record, ';');
-		if (!line)
-			continue;
-		notes[0] = notes[0] ?: explain_illegal_instruction(line + 1);
-		notes[1] = notes[1] ?: explain_out_of_memory(line + 1);
+		for (size_t i = 0; line && i < ARRAY_SIZE(notes); i++)
+			notes[i] = notes[i] ?: explain[i](line + 1);
 	}
 
 	for (size_t i = 0; i < ARRAY_SIZE(notes); i++) {

@@ -29,7 +29,7 @@ static int create_relayed(const struct job *job, int index)
 {
 	static const struct sink_ops pipe_input = { .write = write, .unread = unread_in_pipe };
 	static const struct sink_ops socket_input = { .write = write };
-	static const struct source_ops output = { .read = read };
+	static const struct source_ops output = { .window = OUTPUT_WINDOW, .read = read };
 	const struct stream *stream = &job->streams[index];
 	bool is_pipe = stream->kind == STREAM_PIPE;
 	int fds[2];

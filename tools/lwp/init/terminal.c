@@ -33,7 +33,7 @@ static void report_modes(void)
 
 	tcgetattr(master, &modes);
 	/* "stty sane" clears it, and would complain if it were back at once. */
-	if (!(modes.c_lflag & EXTPROC))
+	if (!(modes.c_lflag & EXTPROC) && !rearm_time)
 		rearm_time = monotonic_ns() + REARM_MS * NS_PER_MS;
 	wanted = modes;
 	wanted.c_lflag &= ~EXTPROC;
@@ -63,7 +63,8 @@ static ssize_t read_output(int fd, void *data, size_t size)
 
 	if (length <= 0)
 		return length;
-	if (bytes[0] & TIOCPKT_IOCTL)
+	/* Unarmed, it tells of no change, such as the one before a prompt for a password. */
+	if ((bytes[0] & TIOCPKT_IOCTL) || rearm_time)
 		report_modes();
 
 	host_adds_cr = (modes.c_oflag & OPOST) && (modes.c_oflag & ONLCR);
@@ -99,7 +100,7 @@ static int open_slave(void)
 /* Returns the command's end. */
 int terminal_create(const struct job *job, int stream)
 {
-	static const struct source_ops output = { .read = read_output };
+	static const struct source_ops output = { .window = OUTPUT_WINDOW, .read = read_output };
 	static const struct sink_ops input = { .write = write_input, .unread = unread_line };
 
 	master = MUST(open("/dev/ptmx", O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC));

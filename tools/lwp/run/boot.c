@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the guest's kernel is given: its command line and its first program. */
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -17,6 +16,10 @@
 
 /* The kernel takes 2048 bytes, and QEMU adds its devices. */
 #define MAX_KERNEL_ARGS		1400
+
+/* perf takes a little over a million for the highest process id. */
+#define MIN_FIRST_PID		100000
+#define FIRST_PID_RANGE		800000
 
 struct clock_reading {
 	int64_t ns;
@@ -52,6 +55,12 @@ static unsigned int host_tsc_khz(void)
 	return (double)(end.tsc - start.tsc) * NS_PER_MS / (end.ns - start.ns);
 }
 
+/* Launchers that start one after the other get numbers far apart. */
+static unsigned int first_pid(void)
+{
+	return MIN_FIRST_PID + getpid() * 4099ULL % FIRST_PID_RANGE;
+}
+
 char *kernel_command_line(const struct options *options)
 {
 	static const char fixed[] =
@@ -68,10 +77,10 @@ char *kernel_command_line(const struct options *options)
 	if (strlen(options->kernel_args) > MAX_KERNEL_ARGS)
 		die("--kernel-args is longer than %d bytes", MAX_KERNEL_ARGS);
 
-	return format("%s clock_khz=%u,%u %s%s%s", fixed,
+	return format("%s clock_khz=%u,%u first_pid=%u loglevel=%d%s%s", fixed,
 		      options->reproducible ? NANOSECOND_KHZ : host_tsc_khz(), NANOSECOND_KHZ,
-		      options->log ? "loglevel=7" : "loglevel=4",
-		      options->reproducible ? " norandmaps vdso=0 vdso32=0" : "",
+		      options->reproducible ? MIN_FIRST_PID : first_pid(), options->log ? 7 : 4,
+		      options->reproducible ? " norandmaps fixed_user_random vdso=0 vdso32=0" : "",
 		      options->kernel_args);
 }
 
@@ -93,23 +102,21 @@ static void append_member(struct buffer *archive, const char *name, mode_t mode,
 	free(header);
 }
 
-int make_initramfs(void)
+int make_initramfs(const struct job *job)
 {
-	const char *path = installed_file("init");
-	struct buffer init = {}, archive = {};
-	int fd = open(path, O_RDONLY);
-
-	if (fd < 0 || !buffer_read(&init, fd))
-		die("%s: %m", path);
-	close(fd);
+	struct buffer init = read_file(installed_file("init"));
+	struct buffer packed = job_pack(job), archive = {};
+	int fd;
 
 	append_member(&archive, "init", S_IFREG | 0755, &init);
+	append_member(&archive, JOB_FILE, S_IFREG | 0400, &packed);
 	append_member(&archive, "TRAILER!!!", 0, &(struct buffer){});
 
 	fd = MUST(memfd_create("initramfs", MFD_CLOEXEC));
 	if (!write_all(fd, archive.data, archive.size))
 		die("cannot write the guest's initramfs: %m");
 	free(init.data);
+	free(packed.data);
 	free(archive.data);
 	return fd;
 }

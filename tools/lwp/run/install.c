@@ -33,17 +33,12 @@ char *installed_file(const char *name)
 /* Prints the word that follows @banner in an installed program. */
 static void print_version_of(const char *title, const char *name, const char *banner)
 {
-	const char *path = installed_file(name), *found;
-	int fd = open(path, O_RDONLY);
-	struct buffer image = {};
+	struct buffer image = read_file(installed_file(name));
+	const char *found = memmem(image.data, image.size, banner, strlen(banner));
 
-	if (fd < 0 || !buffer_read(&image, fd))
-		die("%s: %m", path);
-	found = memmem(image.data, image.size, banner, strlen(banner));
 	found = found ? found + strlen(banner) : "unknown";
 	printf("%s %.*s\n", title, (int)strcspn(found, " \n"), found);
 	free(image.data);
-	close(fd);
 }
 
 void print_version(void)

@@ -7,7 +7,6 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "channel.h"
 #include "run.h"
 #include "util.h"
 
@@ -138,13 +137,11 @@ void job_prepare(struct job *job, const struct options *options)
 	add_environment(job);
 }
 
-void job_send(struct job *job)
+struct buffer job_pack(const struct job *job)
 {
-	struct buffer message = {};
+	struct buffer packed = {};
 
-	clock_gettime(CLOCK_REALTIME, &job->now);
-	buffer_append(&message, job, offsetof(struct job, groups));
-	buffer_append(&message, tail.data, tail.size);
-	send_data(MSG_JOB, 0, message.data, message.size);
-	free(message.data);
+	buffer_append(&packed, job, offsetof(struct job, groups));
+	buffer_append(&packed, tail.data, tail.size);
+	return packed;
 }

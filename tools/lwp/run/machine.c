@@ -54,6 +54,11 @@ static void add_processors(const struct options *options)
 		/* Time passes with instructions, and RDRAND gives a fixed sequence. */
 		add_option("-icount", "shift=0");
 		add_option("-seed", "1");
+		/*
+		 * In the past, since a date in the future would make programs
+		 * take their files for expired.
+		 */
+		add_option("-rtc", "base=2020-01-01T00:00:00,clock=vm");
 	}
 }
 
@@ -155,7 +160,10 @@ become_qemu(char **argv, const struct machine_fds *fds, const struct job *job, p
 /* Returns the host's end of the channel. */
 int machine_start(const struct options *options, const struct job *job)
 {
-	struct machine_fds fds = { .log = log_open(options->log), .initramfs = make_initramfs() };
+	struct machine_fds fds = {
+		.log = log_open(options->log),
+		.initramfs = make_initramfs(job),
+	};
 	pid_t launcher = getpid();
 	int channel[2];
 	char **argv;

@@ -14,6 +14,8 @@
 /* Generous, for a debugging kernel on a busy host. */
 #define BOOT_SECONDS		300
 #define SIGNAL_SECONDS		10
+#define PING_INTERVAL_SECONDS	30
+#define PING_SECONDS		120
 
 static const int forwarded_signals[] = {
 	SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGTSTP,
@@ -28,8 +30,26 @@ static int64_t deadline;
 
 static void expect_answer_within(int seconds)
 {
-	if (!deadline)
-		deadline = monotonic_ns() + seconds * NS_PER_SECOND;
+	int64_t time = monotonic_ns() + seconds * NS_PER_SECOND;
+
+	if (!deadline || time < deadline)
+		deadline = time;
+}
+
+/* Not in a reproducible run, where it would change the order of threads. */
+static void ping_now_and_then(void)
+{
+	static int64_t last;
+
+	if (!booted || job.reproducible)
+		return;
+	last = last ?: monotonic_ns();
+	if (!deadline && monotonic_ns() - last >= PING_INTERVAL_SECONDS * NS_PER_SECOND) {
+		last = monotonic_ns();
+		send_value(MSG_SIGNAL, 0, 0);
+		expect_answer_within(PING_SECONDS);
+	}
+	loop_wake_within(PING_INTERVAL_SECONDS * 1000);
 }
 
 static void check_deadline(void)
@@ -128,7 +148,8 @@ static void take_message(const struct message *message, const void *data)
 		booted = true;
 		deadline = 0;
 		streams_connect(&job);
-		job_send(&job);
+		if (!job.reproducible)
+			send_value(MSG_TIME, 0, clock_ns(CLOCK_REALTIME));
 		break;
 	case MSG_NOTE:
 		complain("%.*s", (int)message->size, (const char *)data);
@@ -163,6 +184,7 @@ int main(int argc, char **argv)
 	expect_answer_within(BOOT_SECONDS);
 
 	while (!channel_is_closed()) {
+		ping_now_and_then();
 		check_deadline();
 		log_update();
 		relay_watch();

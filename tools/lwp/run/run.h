@@ -6,6 +6,7 @@
 #include <sys/types.h>
 
 #include "protocol.h"
+#include "util.h"
 
 /* options.c */
 struct options {
@@ -28,22 +29,22 @@ void print_version(void);
 
 /* job.c */
 void job_prepare(struct job *job, const struct options *options);
-void job_send(struct job *job);
+struct buffer job_pack(const struct job *job);
 
 /* streams.c */
 void streams_describe(struct job *job);
-void streams_connect(struct job *job);
+void streams_connect(const struct job *job);
 ssize_t write_without_blocking(int fd, const void *data, size_t size);
 
 /* terminal.c */
-void terminal_connect(struct job *job, int stream);
+void terminal_connect(const struct job *job, int stream);
 void terminal_set_modes(const struct termios *modes);
 void terminal_send_size(void);
 void terminal_restore(void);
 void terminal_resume(void);
 
 /* boot.c */
-int make_initramfs(void);
+int make_initramfs(const struct job *job);
 char *kernel_command_line(const struct options *options);
 
 /* log.c */

@@ -90,6 +90,8 @@ static void describe(struct job *job, int fd)
 		strcpy(stream.device, memory_device(&status));
 		break;
 	case STREAM_TERMINAL:
+		MUST(tcgetattr(fd, &job->terminal_modes));
+		ioctl(fd, TIOCGWINSZ, &job->window_size);
 		break;
 	}
 
@@ -174,7 +176,9 @@ static void connect_relay(int index, const struct stream *stream)
 {
 	static const struct source_ops pipe_input = { .read = peek_pipe, .consumed = consume_pipe };
 	static const struct source_ops plain_input = { .read = read };
-	static const struct sink_ops output = { .write = write_without_blocking };
+	static const struct sink_ops output = {
+		.window = OUTPUT_WINDOW, .write = write_without_blocking,
+	};
 	int fd = MUST(dup(stream->fd));
 
 	if (stream->flags == O_WRONLY)
@@ -183,7 +187,7 @@ static void connect_relay(int index, const struct stream *stream)
 		relay_add_source(index, fd, stream->kind == STREAM_PIPE ? &pipe_input : &plain_input);
 }
 
-void streams_connect(struct job *job)
+void streams_connect(const struct job *job)
 {
 	for (int i = 0; i < job->nr_streams; i++) {
 		const struct stream *stream = &job->streams[i];

@@ -67,18 +67,18 @@ static ssize_t read_terminal(int fd, void *data, size_t size)
 	return result;
 }
 
-void terminal_connect(struct job *job, int stream)
+void terminal_connect(const struct job *job, int stream)
 {
 	static const struct source_ops input = { .may_read = may_read, .read = read_terminal };
-	static const struct sink_ops output = { .write = write_without_blocking };
+	static const struct sink_ops output = {
+		.window = OUTPUT_WINDOW, .write = write_without_blocking,
+	};
 	int last = stream;
 
 	terminal = job->streams[stream].fd;
 	is_stdin = terminal == STDIN_FILENO;
-	MUST(tcgetattr(terminal, &original_modes));
+	original_modes = job->terminal_modes;
 	guest_modes = original_modes;
-	job->terminal_modes = original_modes;
-	ioctl(terminal, TIOCGWINSZ, &job->window_size);
 	atexit(terminal_restore);
 
 	/* After "< /dev/tty", the first descriptor cannot be written to. */

@@ -67,3 +67,26 @@ in_profile() {
 	report=$("$STOCK_PERF" report -f --stdio -i "$1" --sort dso,symbol "${@:3}" 2>&1)
 	grep -v '^#' <<<"$report" | grep -E -- "$2" || { head -40 <<<"$report"; false; }
 }
+
+# usage: real_work NAME PATTERN SCRIPT [PERF-RECORD OPTION...]
+# For an ordinary user and for the guest's root, SCRIPT prints what it prints on the
+# host, and its profile has a line that matches. Each run has an empty directory.
+real_work() {
+	local name=$1 pattern=$2 script=$3 who directory
+
+	mkdir "$name"
+	for directory in "$name"/{host,user,root}; do
+		mkdir "$directory" && chown "$USER_ID" "$directory"
+	done
+	(cd "$name/host" && as_user sh -ec "$script" >../expected) || fail "$name: on the host"
+
+	for who in user root; do
+		local options=(--cpus 2)
+
+		[[ $who == root ]] && options=(--root)
+		(cd "$name/$who" && guest "${options[@]}" perf record -q -o ../$who/.data \
+			-e lwp/insn_retired/ "${@:4}" sh -ec "$script" >../$who.out)
+		check "$name, as $who: the output" diff "$name/expected" "$name/$who.out"
+		check "$name, as $who: the profile" in_profile "$name/$who/.data" "$pattern"
+	done
+}

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/socket.h>
@@ -89,7 +90,7 @@ static void spin(char **arguments)
 	spin_for(strtoul(arguments[0], NULL, 0));
 }
 
-/* Works for as long as its addresses and random bytes say, and reads the clock a lot. */
+/* Works for as long as its addresses, random bytes, pid and the date say. */
 static void chance(char **arguments)
 {
 	unsigned short from_call, from_device;
@@ -99,6 +100,9 @@ static void chance(char **arguments)
 	if (getrandom(&from_call, 2, 0) != 2 || read(fd, &from_device, 2) != 2)
 		err(1, "random bytes");
 	spin_for(from_call + from_device);
+	spin_for(*(unsigned short *)getauxval(AT_RANDOM));
+	spin_for(time(NULL) % 65521);
+	spin_for(getpid() % 65521);
 	spin_for((unsigned long)arguments % 65521);
 	spin_for((unsigned long)malloc(1) % 65521);
 	spin_for((unsigned long)stdout % 65521);

@@ -41,7 +41,7 @@ check "the clock is the host's, and not behind it" \
 	awk '{ print; exit !($2 >= $1 && $2 < $1 + 60) }' clocks
 
 for i in {1..8}; do
-	guest sh -c 'cat >"in$0"; echo "out$0"; exit "$0"' "$i" <<<"$i" &
+	guest sh -c 'cat >"in$0"; echo $$ >>pids; echo "out$0"; exit "$0"' "$i" <<<"$i" &
 	launchers[i]=$!
 done >together
 for i in {1..8}; do
@@ -49,5 +49,6 @@ for i in {1..8}; do
 	echo "$? $(<"in$i") $(grep -x "out$i" together)"
 done >results
 check "eight launchers at once" equal "$(<results)" "$(seq 8 | sed 's/.*/& & out&/')"
+check "their commands have different process ids" equal "$(sort -u pids | wc -l)" 8
 
 finish

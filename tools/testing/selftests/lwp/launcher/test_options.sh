@@ -12,6 +12,7 @@ refused 'zen.*full, bulldozer, excavator, 4700s, sloppy, none' --cpu zen true
 refused "setting 'pmu'" --cpu full,pmu=off true
 refused 'seed needs a number' --cpu sloppy,seed=-1 true
 refused 'hide-lwp needs a number' --cpu full,hide-lwp true
+refused 'native needs 0 or 1' --cpu full,native=2 true
 refused 'from 1 to 64' --cpus 0 true
 refused 'from 1 to 64' --cpus 65 true
 refused 'from 1 to 64' --cpus 2x true

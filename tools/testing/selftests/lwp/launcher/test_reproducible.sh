@@ -8,19 +8,25 @@
 
 job='
 	count() { perf stat -x, -e lwp/insn_retired/ "$@" 2>&1 | cut -d, -f1; }
-	count "$0" chance >>chance
-	count "$0" threads >>threads
-	count /usr/bin/python3 -S -c "print(*{str(i) for i in range(500)}, file=open(\"order\", \"w\"))" >>python
-	perf record -q -N -B -e lwp/insn_retired/ -c 1009 "$0" chance'
+	count "$0" chance >chance
+	echo "into a pipe"; sleep 0.05
+	count "$0" threads >threads
+	count /usr/bin/python3 -S -c "print(*{str(i) for i in range(500)}, file=open(\"order\", \"w\"))" >python
+	perf record -o perf.data -q -N -B -e lwp/insn_retired/ -c 1009 "$0" chance'
 
 # usage: measure NUMBER-OF-VARIABLES [LWP-RUN OPTION...]
 measure() (
 	for ((i = 0; i < $1; i++)); do
 		export "VARIABLE_$i=$RANDOM"
 	done
-	guest "${@:2}" sh -c "$job" "$PROBE"
+	# Whether a file exists changes the kernel's work, and so the order of threads.
+	rm -rf run && mkdir run && cd run || exit
+	guest "${@:2}" sh -c "$job" "$PROBE" | cat >/dev/null
 	"$STOCK_PERF" script -F ip >addresses
-	test -s addresses && cksum <addresses >>samples
+	test -s addresses && cksum <addresses >samples
+	for result in chance threads python samples; do
+		cat $result >>../$result
+	done
 )
 
 # usage: has_values FILE LINES DISTINCT-LINES

@@ -17,6 +17,8 @@ check "a background child is not waited for" \
 
 check "a kernel panic" ends_with 125 'Kernel panic.*sysrq triggered crash' \
 	bare --root sh -c 'echo c >/proc/sysrq-trigger'
+check "a kernel warning" ends_with 0 'kernel complained.*WARNING: planted' \
+	bare --root sh -c 'echo "WARNING: planted" >/dev/kmsg'
 check "a kernel that cannot boot" ends_with 125 'QEMU failed' bare --kernel /etc/passwd true
 check "an illegal instruction, even in a child" ends_with 0 'probe died of an illegal.*-march' \
 	guest sh -c '"$0" avx512; true' "$PROBE"
@@ -55,8 +57,7 @@ ended_with "a signal ends a machine that hangs" 125
 check "the hang is explained" grep 'does not respond' errors
 
 start "$PROBE" spin $FOR_EVER
-kill -KILL $launcher
-wait $launcher 2>/dev/null
+{ kill -KILL $launcher && wait $launcher; } 2>/dev/null
 check "no QEMU is left after SIGKILL" eventually has_ended "$qemu"
 
 finish
