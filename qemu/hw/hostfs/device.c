@@ -152,7 +152,7 @@ static int provide(HostRequest *request, HostNeed need)
     return 0;
 }
 
-/* Returns an error number. The guest does without what it gets ENOSYS for. */
+/* Returns -errno. The guest does without what it gets ENOSYS for. */
 static int serve(HostRequest *request)
 {
     static char arguments[MAX_ARGUMENTS + 2] QEMU_ALIGNED(8);
@@ -160,12 +160,12 @@ static int serve(HostRequest *request)
     int error = 0;
 
     if (opcode >= ARRAY_SIZE(operations) || !operations[opcode].serve) {
-        return ENOSYS;
+        return -ENOSYS;
     }
     if (take_arguments(request, arguments, operations[opcode].in_size) ||
         provide(request, operations[opcode].need) ||
         operations[opcode].serve(request)) {
-        error = errno;
+        error = -errno;
         request->reply_size = 0;
     }
     if (request->fd >= 0) {
@@ -197,7 +197,7 @@ static size_t answer(HostFS *fs, const VirtQueueElement *element)
                       sizeof(request.header));
     iov_discard_front(&request.reply, &request.reply_count, sizeof(out));
 
-    out.error = -serve(&request);
+    out.error = serve(&request);
     out.unique = request.header.unique;
     out.len = sizeof(out) + request.reply_size;
     return iov_from_buf(element->in_sg, element->in_num, 0, &out, sizeof(out)) +

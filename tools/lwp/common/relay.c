@@ -100,12 +100,12 @@ static void write_sink(void *context)
 		ssize_t size = sink->ops->write(sink->fd, sink->chunk.data + sink->written,
 						sink->chunk.size - sink->written);
 
-		if (size >= 0)
-			sink->written += size;
-		else if (errno == EAGAIN)
+		if (size < 0 && errno == EAGAIN)
 			return;
-		else
+		if (size < 0)
 			break_sink(sink);
+		else
+			sink->written += size;
 	}
 }
 

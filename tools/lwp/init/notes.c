@@ -26,9 +26,10 @@ static char *explain_illegal_instruction(const char *line)
 
 	if (!strstr(line, "trap invalid opcode") || sscanf(line, "traps: %15[^[]", name) != 1)
 		return NULL;
-	return format("%s died of an illegal instruction. The emulated processor lacks some "
-		      "extensions, such as AVX-512: build for -march=x86-64-v3 or less, not "
-		      "-march=native. LWP instructions need a --cpu model with LWP.", name);
+	return format("%s died of an illegal instruction.\n"
+		      "The processor lacks some extensions, such as AVX-512: build for\n"
+		      "-march=x86-64-v3 or less, not -march=native.\n"
+		      "LWP instructions need a --cpu model with LWP.", name);
 }
 
 static char *explain_out_of_memory(const char *line)
@@ -37,7 +38,7 @@ static char *explain_out_of_memory(const char *line)
 
 	if (sscanf(line, "Out of memory: Killed process %*d (%15[^)]", name) != 1)
 		return NULL;
-	return format("%s was killed because the guest ran out of memory. "
+	return format("%s was killed because the guest ran out of memory.\n"
 		      "Give it more with --memory SIZE.", name);
 }
 

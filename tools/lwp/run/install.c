@@ -37,7 +37,7 @@ static void print_version_of(const char *title, const char *name, const char *ba
 	const char *found = memmem(image.data, image.size, banner, strlen(banner));
 
 	found = found ? found + strlen(banner) : "unknown";
-	printf("%s %.*s\n", title, (int)strcspn(found, " \n"), found);
+	printf("%s %.*s\n", title, (int)strcspn(found, "\n "), found);
 	free(image.data);
 }
 

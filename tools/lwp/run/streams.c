@@ -4,8 +4,8 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
@@ -87,7 +87,7 @@ static void describe(struct job *job, int fd)
 		stream.offset = lseek(fd, 0, SEEK_CUR);
 		break;
 	case STREAM_DEVICE:
-		strcpy(stream.device, memory_device(&status));
+		snprintf(stream.device, sizeof(stream.device), "%s", memory_device(&status));
 		break;
 	case STREAM_TERMINAL:
 		MUST(tcgetattr(fd, &job->terminal_modes));

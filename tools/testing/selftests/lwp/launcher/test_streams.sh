@@ -70,8 +70,8 @@ check "perf record to a file leaves it to the command" equal "$(<output)" spinni
 check "perf report from /dev/null reads perf.data" \
 	grep spin_for <(guest perf report --stdio </dev/null)
 rm perf.data
-guest "${record[@]}" 2>/dev/null | guest perf report --stdio >report
-check "perf record and report use a pipe between them" grep spin_for report
+guest "${record[@]}" 2>/dev/null | guest perf report --stdio >piped
+check "perf record and report use a pipe between them" grep spin_for piped
 check "perf record to a pipe writes no perf.data" test ! -e perf.data
 
 finish
