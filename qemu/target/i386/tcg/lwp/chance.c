@@ -10,10 +10,47 @@
 
 #define WORST_CASE_ONE_TIME_IN 256
 
-void lwp_seed(LWPCPU *cpu)
+/* Takes back the draws since the last record: interrupts vary their number. */
+void lwp_choices_rewind(LWPCPU *cpu)
 {
-    cpu->random_state =
-        (uint64_t)qemu_xxhash4(cpu->seed, CPU(cpu)->cpu_index) << 32;
+    cpu->random_state = (uint64_t)cpu->session.choices.stream << 32;
+}
+
+void lwp_choices_advance(LWPCPU *cpu)
+{
+    cpu->session.choices.stream++;
+    lwp_choices_rewind(cpu);
+}
+
+static LWPSession *place_to_save(LWPCPU *cpu)
+{
+    return &cpu->saved[qemu_xxhash2(cpu->session.block) % LWP_SAVED_SESSIONS];
+}
+
+void lwp_choices_save(LWPCPU *cpu)
+{
+    *place_to_save(cpu) = cpu->session;
+}
+
+/* Gives the session new choices, unless it goes on where XSAVE left it. */
+void lwp_choices_start(LWPCPU *cpu)
+{
+    LWPSession *session = &cpu->session, *saved = place_to_save(cpu);
+    bool resumes = !session->fetched && saved->block == session->block &&
+        saved->head == session->head &&
+        !memcmp(saved->counter, session->counter, sizeof(saved->counter));
+
+    saved->block = 0;
+    if (resumes) {
+        session->choices = saved->choices;
+        return;
+    }
+    session->choices.stream =
+        qemu_xxhash6(cpu->seed, 0, CPU(cpu)->cpu_index, cpu->sessions_started++);
+    lwp_choices_rewind(cpu);
+    for (LWPEvent event = LWP_EVENT_INSN; event < LWP_EVENT_END; event++) {
+        lwp_draw_skid(cpu, event);
+    }
 }
 
 uint32_t lwp_random_below(LWPCPU *cpu, uint32_t limit)

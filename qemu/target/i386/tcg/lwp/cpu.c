@@ -82,7 +82,8 @@ static void lwp_cpu_reset_hold(Object *obj, ResetType type)
     cpu->config = 0;
     cpu->session = (LWPSession) { };
     cpu->pmu = (LWPPmu) { };
-    lwp_seed(cpu);
+    cpu->sessions_started = 0;
+    memset(cpu->saved, 0, sizeof(cpu->saved));
     lwp_meter_reconfigure(cpu);
 }
 
@@ -143,7 +144,7 @@ static void lwp_cpu_finalize(Object *obj)
         g_free(cpu->cache[i]);
         g_free(cpu->predictor[i]);
     }
-    g_free(cpu->native);
+    native_cpu_destroy(cpu->native);
 }
 
 static const Property lwp_cpu_properties[] = {

@@ -30,7 +30,7 @@ static int64_t distance(LWPCPU *cpu, LWPEvent event)
     bool waits = cpu->part->sloppy && is_pending(session);
 
     return session->counter[event] + 1 +
-           (waits ? LWP_MAX_SKID : session->skid[event]);
+           (waits ? LWP_MAX_SKID : session->choices.skid[event]);
 }
 
 /* Returns false if the record must wait for an instruction boundary. */
@@ -57,9 +57,9 @@ static void gather(LWPCPU *cpu, LWPRecord record)
     LWPSession *session = &cpu->session;
 
     session->pending = record;
-    session->insns_until_store = lwp_takes_liberty(cpu, 2) ?
+    session->choices.insns_until_store = lwp_takes_liberty(cpu, 2) ?
         lwp_lateness(cpu, USUAL_STORE_INSNS, WORST_STORE_INSNS) : 0;
-    if (session->insns_until_store == 0) {
+    if (session->choices.insns_until_store == 0) {
         try_store(cpu);
     }
 }
@@ -156,8 +156,10 @@ static void count_each_event(LWPCPU *cpu, const LWPWork *work)
         [LWP_EVENT_CORE_CLOCK] = count_clocks,
         [LWP_EVENT_REF_CLOCK] = count_clocks,
     };
-    int first = cpu->part->sloppy ? lwp_random_below(cpu, HARDWARE_EVENTS) : 0;
+    int first;
 
+    lwp_choices_rewind(cpu);
+    first = cpu->part->sloppy ? lwp_random_below(cpu, HARDWARE_EVENTS) : 0;
     for (int i = 0; i < HARDWARE_EVENTS; i++) {
         LWPEvent event = LWP_EVENT_INSN + (first + i) % HARDWARE_EVENTS;
 
@@ -175,12 +177,12 @@ void lwp_events_count(LWPCPU *cpu, const LWPWork *work)
     if (!lwp_running(cpu)) {
         return;
     }
-    session->insns_until_store -= work->insns;
+    session->choices.insns_until_store -= work->insns;
     session->insns_until_interrupt -= work->insns;
     if (cpu->zone.counted) {
         count_each_event(cpu, work);
     }
-    if (work->stopped && session->insns_until_store <= 0) {
+    if (work->stopped && session->choices.insns_until_store <= 0) {
         try_store(cpu);
     }
     if (session->insns_until_interrupt <= 0) {
@@ -205,8 +207,9 @@ void lwp_events_catch_up(LWPCPU *cpu)
     if (lacks_ip_range(cpu)) {
         lwp_session_fetch(&access);
     }
-    if (is_pending(session) && session->insns_until_store <= 0 &&
+    if (is_pending(session) && session->choices.insns_until_store <= 0 &&
         !try_store(cpu)) {
+        lwp_choices_advance(cpu);
         if (lwp_takes_liberty(cpu, 4)) {
             /* Its counter stays negative, so a later occurrence stands in. */
             session->pending = (LWPRecord) { };
@@ -254,7 +257,7 @@ void lwp_events_demand(LWPCPU *cpu, LWPDemand *demand)
         lwp_demand_insns(demand, lacks_ip_range(cpu) ? 0 : INT64_MAX);
     }
     if (is_pending(session)) {
-        lwp_demand_insns(demand, MAX(session->insns_until_store, 0));
+        lwp_demand_insns(demand, MAX(session->choices.insns_until_store, 0));
     }
     if (cpu->part->sloppy) {
         lwp_demand_insns(demand, session->interrupt_owed ?

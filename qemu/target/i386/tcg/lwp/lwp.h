@@ -34,6 +34,13 @@ typedef struct LWPPart {
     bool saves_idle_filters;
 } LWPPart;
 
+/* The choices that a profile has made, and where its next ones come from */
+typedef struct LWPChoices {
+    uint32_t stream;
+    int32_t skid[LWP_EVENT_END];
+    int64_t insns_until_store;
+} LWPChoices;
+
 /* The running profile. All zero while LWP is disabled. */
 typedef struct LWPSession {
     /* What XSAVE saves */
@@ -56,15 +63,16 @@ typedef struct LWPSession {
     vaddr limit_ip;
     int32_t interval[LWP_EVENT_END];
 
-    /* How late a sloppy part means to be */
-    int32_t skid[LWP_EVENT_END];
-    int64_t insns_until_store;
+    LWPChoices choices;
+
+    /* How late a sloppy part means to interrupt */
     bool interrupt_owed;
     int64_t insns_until_interrupt;
     int32_t records_until_interrupt;
     int32_t records_until_tail_read;
 } LWPSession;
 
+#define LWP_SAVED_SESSIONS 8
 #define LWP_PMU_COUNTERS 6
 
 typedef struct LWPPmu {
@@ -86,6 +94,9 @@ typedef struct LWPCPU {
     LWPSession session;
     LWPPmu pmu;
     uint64_t random_state;
+    uint32_t sessions_started;
+    /* What XSAVE last saw, so that a task switch changes no choice */
+    LWPSession saved[LWP_SAVED_SESSIONS];
 
     /* Apart, so that interrupts do not change a program's figures. */
     LWPCache *cache[LWP_PRIVILEGES];
@@ -133,7 +144,10 @@ uint32_t lwp_min_ring_size(const LWPPart *part);
 
 /* chance.c */
 #define LWP_MAX_SKID 1500
-void lwp_seed(LWPCPU *cpu);
+void lwp_choices_start(LWPCPU *cpu);
+void lwp_choices_save(LWPCPU *cpu);
+void lwp_choices_rewind(LWPCPU *cpu);
+void lwp_choices_advance(LWPCPU *cpu);
 uint32_t lwp_random_below(LWPCPU *cpu, uint32_t limit);
 bool lwp_takes_liberty(LWPCPU *cpu, uint32_t one_time_in);
 uint32_t lwp_lateness(LWPCPU *cpu, uint32_t usual, uint32_t worst);

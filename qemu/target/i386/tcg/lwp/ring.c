@@ -163,7 +163,7 @@ LWPStoreResult lwp_store(const LWPAccess *access, LWPRecord record)
 
 void lwp_draw_skid(LWPCPU *cpu, LWPEvent event)
 {
-    cpu->session.skid[event] = lwp_lateness(cpu, USUAL_SKID, LWP_MAX_SKID);
+    cpu->session.choices.skid[event] = lwp_lateness(cpu, USUAL_SKID, LWP_MAX_SKID);
 }
 
 /* Adding to the counter takes the overrun off the next period. */
@@ -172,6 +172,7 @@ void lwp_reload(LWPCPU *cpu, LWPEvent event)
     LWPSession *session = &cpu->session;
     int32_t interval = session->interval[event];
 
+    lwp_choices_advance(cpu);
     if (session->random_bits) {
         interval = deposit32(interval, 0, session->random_bits,
                              lwp_random_below(cpu, 1 << session->random_bits));
@@ -189,7 +190,7 @@ bool lwp_store_pending(const LWPAccess *access)
     if (event == LWP_EVENT_NONE) {
         return true;
     }
-    session->insns_until_store = 0;
+    session->choices.insns_until_store = 0;
     if (lwp_store(access, session->pending) == LWP_UNREACHABLE) {
         return false;
     }

@@ -31,10 +31,8 @@ void lwp_session_start(LWPCPU *cpu, const LWPSession *session)
     lwp_send_owed_interrupt(cpu);
 
     cpu->session = *session;
-    for (LWPEvent event = LWP_EVENT_INSN; event < LWP_EVENT_END; event++) {
-        if (session->events & BIT(event)) {
-            lwp_draw_skid(cpu, event);
-        }
+    if (session->block) {
+        lwp_choices_start(cpu);
     }
     if (lwp_filters(cpu) & LWP_FILTER_IP) {
         /* Empty, so that the first block has its zone looked up. */

@@ -58,6 +58,7 @@ void lwp_xsave(CPUX86State *env, vaddr area, uint64_t rfbm, uintptr_t ra)
 
     if ((rfbm & XSTATE_LWP_MASK) && lwp_xstate_in_use(env)) {
         lwp_meter_sync(env->lwp);
+        lwp_choices_save(env->lwp);
         image = image_of_session(env->lwp);
         lwp_write(&access, area + env->lwp->part->xsave_offset, &image,
                   sizeof(image));

@@ -54,7 +54,7 @@ enum {
 
 /* ModRM.reg, for the opcodes that stand for a group */
 enum {
-    DIGIT_ADD = 0, DIGIT_AND = 4, DIGIT_CMP = 7,
+    DIGIT_ADD = 0, DIGIT_AND = 4, DIGIT_SUB = 5, DIGIT_CMP = 7,
     DIGIT_SHR = 5, DIGIT_SAR = 7,
     DIGIT_CALL = 2, DIGIT_JMP = 4,
     DIGIT_DIV = 6,

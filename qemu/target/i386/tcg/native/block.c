@@ -13,9 +13,10 @@
 #include "tcg/tcg.h"
 
 /* More than any instruction needs, with its stubs */
-#define MAX_CODE_PER_INSN 256
+#define MAX_CODE_PER_INSN 512
 
-#define NATIVE_CFLAGS (CF_COUNT_MASK | CF_PARALLEL | CF_PCREL | CF_CLUSTER_MASK)
+#define NATIVE_CFLAGS \
+    (CF_COUNT_MASK | CF_PARALLEL | CF_PCREL | CF_NO_GROUPS | CF_CLUSTER_MASK)
 
 #define FLAGS_FOR_TCG \
     (HF_TF_MASK | HF_RF_MASK | HF_INHIBIT_IRQ_MASK | HF_SMAP_MASK | \
@@ -122,8 +123,7 @@ static void charge_stretch(Block *b, const NativeInsn *last)
         insn++;
     }
     b->refund = insn - b->insn + 1;
-    asm_modrm(&b->a, X86_LEA, HOST_rax,
-              host_memory(HOST_rax, -(b->refund << SLICE_SHIFT)));
+    native_charge(b, b->refund);
 }
 
 static int write_block(Block *b, const Source *source)
@@ -139,9 +139,11 @@ static int write_block(Block *b, const Source *source)
     b->insn = source->insns;
     b->refund = 0;
     b->nr_stubs = 0;
+    b->access = b->accesses;
+    native_plan_accesses(b, source->insns, source->nr_insns);
 
     native_head(b, tb->icount - tb->native_may_stop);
-    for (; b->insn <= last; b->insn++, b->refund--) {
+    for (; b->insn <= last; b->insn++, b->access++, b->refund--) {
         if (!b->refund) {
             charge_stretch(b, last);
         }

@@ -13,7 +13,7 @@
         .text
 
 /*
- * Both entries are called, but return by a jump: what follows the call is a
+ * The callouts are called, but return by a jump: what follows the call is a
  * NativeSite. C answers with the place to go in RAX, and a value for RSI in RDX.
  */
 
@@ -27,6 +27,24 @@ native_callout_from_tcg:
         mov     %rdx, %rbp
         jmp     .Lresume
         .size   native_callout_from_tcg, . - native_callout_from_tcg
+
+/*
+ * From native code, by a jump: RSI was not in the first of its two places in
+ * the jump cache, which RDI points to.
+ */
+        .globl  native_second_jump
+        .type   native_second_jump, @function
+native_second_jump:
+        xor     $JUMP_SIZE, %rdi
+        cmp     (%rdi), %rsi
+        jne     1f
+        and     $-4096, %rsi
+        mov     %rsi, FRAME_PAGE(%rbp)
+        jmp     *8(%rdi)
+1:      lea     native_jump_site(%rip), %rdi
+        push    %rdi
+        jmp     native_callout
+        .size   native_second_jump, . - native_second_jump
 
 /* From native code, with an address in RSI if the site has one. */
         .globl  native_callout

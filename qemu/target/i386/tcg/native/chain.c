@@ -13,6 +13,8 @@
 /* In a block's head, this asks for a larger slice than there ever is. */
 #define IMPOSSIBLE_DEMAND 0x7f
 
+#define NEVER_IN_FIRST_PAIR 1
+
 /* Keeps two vCPUs from linking the same jump. */
 static QemuSpin link_lock;
 
@@ -28,18 +30,26 @@ void native_jumps_clear(NativeSpace *space)
             (NativeJump) { };
     }
     /* Where address 0 would be, 0 cannot stand for an empty entry. */
-    space->jumps[index_of(0)].pc = 1;
+    space->jumps[0].pc = space->jumps[1].pc = NEVER_IN_FIRST_PAIR;
+}
+
+static void put_jump(NativeSpace *space, uint32_t index, NativeJump jump)
+{
+    if (!space->jumps[index].code) {
+        space->used_jumps[space->nr_used_jumps++] = index;
+    }
+    space->jumps[index] = jump;
 }
 
 static void remember_jump(NativeCPU *cpu, const TranslationBlock *tb, vaddr pc)
 {
-    NativeSpace *space = &cpu->space[cpu->privilege];
+    NativeSpace *space = &cpu->NATIVE_SPACE(cpu->privilege);
     uint32_t index = index_of(pc);
 
-    if (!space->jumps[index].code) {
-        space->used_jumps[space->nr_used_jumps++] = index;
+    if (space->jumps[index].code && space->jumps[index].pc != pc) {
+        put_jump(space, index ^ 1, space->jumps[index]);
     }
-    space->jumps[index] = (NativeJump) { pc, tb->tc.ptr + NATIVE_ENTRY };
+    put_jump(space, index, (NativeJump) { pc, tb->tc.ptr + NATIVE_ENTRY });
     native_tlb_note_code(cpu, pc);
     native_tlb_note_code(cpu, pc + tb->size - 1);
 }
@@ -86,9 +96,9 @@ static void link_to(NativeLink *link, TranslationBlock *tb)
 /* TCG has found @tb. If a native jump was after it, that will not ask again. */
 void native_chain(NativeCPU *cpu, TranslationBlock *tb)
 {
-    NativeSpace *space = &cpu->space[cpu->privilege];
+    NativeSpace *space = &cpu->NATIVE_SPACE(cpu->privilege);
     NativeSite *site = cpu->awaited_site;
-    uint32_t cflags = tb_cflags(tb) & ~CF_COUNT_MASK;
+    uint32_t cflags = tb_cflags(tb) & ~(CF_COUNT_MASK | CF_NO_GROUPS);
     /* Only TCG's look-up finds these. */
     bool has_breakpoints = !QTAILQ_EMPTY(&env_cpu(cpu->env)->breakpoints);
 
@@ -101,10 +111,11 @@ void native_chain(NativeCPU *cpu, TranslationBlock *tb)
 
     cpu->awaited_site = NULL;
     if (!site || cpu->awaited_pc != cpu->env->eip ||
-        (tb_cflags(tb) & CF_COUNT_MASK)) {
+        (tb_cflags(tb) & (CF_COUNT_MASK | CF_NO_GROUPS)) !=
+        (site->reason == NATIVE_UNGROUP ? CF_NO_GROUPS : 0)) {
         return;
     }
-    if (site->reason == NATIVE_LINK) {
+    if (site->reason != NATIVE_JUMP) {
         link_to(container_of(site, NativeLink, site), tb);
     } else if (!has_breakpoints) {
         remember_jump(cpu, tb, cpu->awaited_pc);
@@ -129,7 +140,7 @@ void native_blocks_flushed(CPUState *cs)
     NativeCPU *cpu = native_of(cs);
 
     for (LWPPrivilege i = 0; cpu && i < LWP_PRIVILEGES; i++) {
-        native_jumps_clear(&cpu->space[i]);
+        native_jumps_clear(&cpu->NATIVE_SPACE(i));
         cpu->awaited_site = NULL;
     }
 }

@@ -29,17 +29,18 @@
     X(12, r14)  /* R12 */ \
     X(13, r15)  /* R13 */
 
-/* So that 256 bytes are within reach of a short displacement */
-#define FRAME_BIAS          128
-
+/* From RBP. What blocks use most lies within a short displacement of it. */
+#define FRAME_BIAS          192
+#define FRAME_STATUS        (-192)
+#define FRAME_VECTORS       (-184)
+#define FRAME_ENV           (-176)
 #define FRAME_REGS          (-128)
-#define FRAME_STATUS        0
-#define FRAME_VECTORS       8
-#define FRAME_ENV           16
-#define FRAME_HAS_VECTORS   24
-#define FRAME_RUNNING       25
+#define FRAME_HAS_VECTORS   0
+#define FRAME_RUNNING       1
+#define FRAME_PAGE          8
 
 #define VECTOR_STRIDE       64
 #define SLICE_SHIFT         16
+#define JUMP_SIZE           16
 
 #endif

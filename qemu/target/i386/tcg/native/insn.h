@@ -56,7 +56,7 @@ enum {
     /* To write only some flags counts as reading the others. */
     FLAGS_READ  = 1 << 14,
     FLAGS_WRITE = 1 << 15,
-    USES_RAX    = 1 << 16,
+    USES_RAX    = 1 << 16,  /* and may write RDX */
 
     NO_MODRM    = 1 << 17,
     E_IN_OPCODE = 1 << 18,
@@ -73,6 +73,7 @@ enum {
     L1_ONLY     = 1 << 28,
     W0_OR_W1    = 1 << 29,
     W1_ONLY     = 1 << 30,
+    WRITES_RCX  = 1U << 31,
 };
 
 /* Of the memory operand. A number stands for so many bytes. */

@@ -6,6 +6,7 @@ i386_system_ss.add(when: 'CONFIG_TCG', if_true: files(
   'callout.S',
   'chain.c',
   'decode.c',
+  'groups.c',
   'opcodes-general.c',
   'opcodes-vector.c',
   'paths.c',

@@ -22,8 +22,8 @@
 #define NATIVE_TLB_BITS         17
 #define NATIVE_TLB_ENTRY_BITS   5
 #define NATIVE_JUMP_BITS        15
-#define NATIVE_JUMP_ENTRY_BITS  4
 #define NATIVE_JUMP_HASH        0x61c88647
+#define NATIVE_GROUP_SLOTS      8
 
 /* Zero is an empty entry anywhere but at index 0, where page 0 would match. */
 typedef struct NativeTLBEntry {
@@ -35,6 +35,7 @@ typedef struct NativeTLBEntry {
     bool has_code;
 } NativeTLBEntry;
 
+/* An address has two places: its own, and the one with the lowest bit flipped. */
 typedef struct NativeJump {
     vaddr pc;
     const uint8_t *code;
@@ -51,7 +52,7 @@ typedef struct NativeSpace {
     /* Those of every block in @jumps */
     uint32_t flags;
     uint32_t cflags;
-} NativeSpace;
+} QEMU_ALIGNED(sizeof(NativeTLBEntry)) NativeSpace;
 
 typedef enum NativeReason {
     NATIVE_ENTER,   /* TCG has jumped to this block */
@@ -60,6 +61,7 @@ typedef enum NativeReason {
     NATIVE_STORE,
     NATIVE_STEP,    /* this instruction needs TCG, just this once */
     NATIVE_LINK,    /* a jump within the page has no target yet */
+    NATIVE_UNGROUP, /* nor has the one to the block's twin without groups */
     NATIVE_JUMP,    /* the jump cache lacks the address */
 } NativeReason;
 
@@ -96,32 +98,36 @@ enum {
 };
 
 struct NativeCPU {
-    uint64_t regs[16];
     int32_t status;
     /* The slice as it was granted */
     int32_t slice;
     ZMMReg *vectors;
     CPUX86State *env;
-    bool has_vectors;
-    bool running;
-
-    /* Blocks go by physical address. This is the running one's linear page. */
-    vaddr page;
     vaddr fs_base;
     vaddr gs_base;
     /* Holds a value between the two accesses of one instruction. */
     uint64_t held;
-    void (*callout)(void);
-
-    LWPPrivilege privilege;
-    bool counted;
     /* The jump that last had to go through C, and may be wired up on arrival */
     NativeSite *awaited_site;
     vaddr awaited_pc;
 
-    NativeSpace space[LWP_PRIVILEGES];
+    uint64_t regs[16];
+    bool has_vectors;
+    bool running;
+    bool counted;
+    LWPPrivilege privilege;
+    /* Blocks go by physical address. This is the running one's linear page. */
+    vaddr page;
+    void (*callout)(void);
+    void (*second_jump)(void);
+    /* Where the host has the memory of the running block's groups */
+    uint8_t *group[NATIVE_GROUP_SLOTS];
+
+    /* CPL 3 comes first, for the shorter displacements. */
+    NativeSpace spaces[LWP_PRIVILEGES];
 };
 
+#define NATIVE_SPACE(privilege) spaces[LWP_USER - (privilege)]
 #define FRAME_OFFSET(member) ((int)offsetof(NativeCPU, member) - FRAME_BIAS)
 
 typedef struct NativeAnswer {
@@ -144,9 +150,12 @@ static inline TranslationBlock *native_site_block(NativeSite *site)
 /* callout.S */
 void native_callout(void);
 void native_callout_from_tcg(void);
+void native_second_jump(void);
 
 /* run.c */
+extern NativeSite native_jump_site;
 void native_cpu_create(LWPCPU *cpu);
+void native_cpu_destroy(NativeCPU *cpu);
 NativeAnswer native_enter(CPUX86State *env, NativeSite *site);
 NativeAnswer native_serve(NativeCPU *cpu, vaddr address, NativeSite *site);
 

@@ -92,7 +92,8 @@ const NativeOpcode native_vector_opcodes[] = {
     { M1(0x2e, 0x2f), P_66, 8, UNARY | FLAGS_WRITE | L0_ONLY },
     { M2(0x0e, 0x0f), SIZE_X, AVX | FLAGS_WRITE },
     { M2(0x17, 0x17), SIZE_X, UNARY | FLAGS_WRITE },
-    { M3(0x62, 0x63), 16, UNARY | FLAGS_WRITE | L0_ONLY | UNALIGNED | IMM_8 },
+    { M3(0x62, 0x63), 16,
+      UNARY | FLAGS_WRITE | WRITES_RCX | L0_ONLY | UNALIGNED | IMM_8 },
 
     /* Floating point: roots, logic, arithmetic, comparison, rounding */
     { M1(0x51, 0x51), PACKED, SIZE_X, UNARY },

@@ -14,8 +14,8 @@
 #define FETCH_WINDOW        16
 
 #define SPACE(b, member) \
-    host_indexed(HOST_rbp, HOST_rdi, FRAME_OFFSET(space[0].member) + \
-                 (b)->privilege * sizeof(NativeSpace))
+    host_indexed(HOST_rbp, HOST_rdi, \
+                 FRAME_OFFSET(NATIVE_SPACE((b)->privilege).member))
 
 void native_save_flags(Block *b)
 {
@@ -41,6 +41,12 @@ void native_restore_flags(Block *b)
         asm_plain(&b->a, X86_SAHF);
         b->flags_in_host = true;
     }
+}
+
+void native_charge(Block *b, int insns)
+{
+    asm_modrm(&b->a, X86_LEA, HOST_rax,
+              host_memory(HOST_rax, -insns * (1 << SLICE_SHIFT)));
 }
 
 /* The host's register that holds the guest's, or NO_REG if memory does. */
@@ -113,9 +119,9 @@ Stub *native_stub(Block *b, NativeReason reason, HostCondition condition)
     return stub;
 }
 
-/* Leaves in RSI where the host has the guest's @address. Destroys RDI. */
-void native_access(Block *b, NativeAddress address, int size, bool store,
-                   bool aligned)
+/* Leaves in RSI where the host has the guest's @address. */
+static Stub *look_up(Block *b, NativeAddress address, int size, bool store,
+                     bool aligned)
 {
     Assembler *a = &b->a;
     uint8_t alignment_mask = aligned ? size - 1 : 0;
@@ -143,6 +149,29 @@ void native_access(Block *b, NativeAddress address, int size, bool store,
     stub->from[1] = misaligned;
     stub->address = address;
     stub->resume = a->next;
+    return stub;
+}
+
+/* Returns where the host has the memory, by way of RSI. Destroys RDI. */
+HostOperand native_access(Block *b, const Access *access)
+{
+    const Group *group = access->group;
+    NativeAddress start = access->address;
+
+    if (!group || group->slot < 0) {
+        look_up(b, start, access->size, access->store, access->aligned);
+        return host_memory(HOST_rsi, 0);
+    }
+    if (access == group->leader) {
+        start.displacement = group->start;
+        look_up(b, start, group->end - group->start, access->store,
+                false)->for_group = true;
+        asm_modrm(&b->a, X86_MOV_TO | OP_W, HOST_rsi, FRAME(group[group->slot]));
+    } else {
+        asm_modrm(&b->a, X86_MOV_FROM | OP_W, HOST_rsi,
+                  FRAME(group[group->slot]));
+    }
+    return host_memory(HOST_rsi, access->place - group->start);
 }
 
 /* Puts down the site that must follow a call, with room for @size bytes. */
@@ -171,8 +200,8 @@ void native_jump_to_rsi(Block *b)
     asm_modrm(a, X86_IMUL_IMM, HOST_rdi, host_reg(HOST_rsi));
     asm_value(a, NATIVE_JUMP_HASH, 4);
     asm_modrm(a, X86_SHIFT_IMM, DIGIT_SHR, host_reg(HOST_rdi));
-    asm_value(a, 32 - NATIVE_JUMP_BITS - NATIVE_JUMP_ENTRY_BITS, 1);
-    asm_arith(a, 0, DIGIT_AND, host_reg(HOST_rdi), -(int)sizeof(NativeJump));
+    asm_value(a, 32 - NATIVE_JUMP_BITS - ctz32(JUMP_SIZE), 1);
+    asm_arith(a, 0, DIGIT_AND, host_reg(HOST_rdi), -JUMP_SIZE);
     asm_modrm(a, X86_CMP_FROM | OP_W, HOST_rsi, SPACE(b, jumps[0].pc));
     asm_plain(a, X86_JCC_SHORT + IF_NOT_EQUAL);
     miss = a->next++;
@@ -181,7 +210,8 @@ void native_jump_to_rsi(Block *b)
     asm_modrm(a, X86_INDIRECT, DIGIT_JMP, SPACE(b, jumps[0].code));
 
     *miss = a->next - (miss + 1);
-    call_out(b, (NativeSite) { .reason = NATIVE_JUMP }, sizeof(NativeSite));
+    asm_modrm(a, X86_LEA | OP_W, HOST_rdi, SPACE(b, jumps[0]));
+    asm_modrm(a, X86_INDIRECT, DIGIT_JMP, FRAME(second_jump));
 }
 
 void native_jump_by_cache(Block *b, int64_t target)
@@ -192,23 +222,28 @@ void native_jump_by_cache(Block *b, int64_t target)
     native_jump_to_rsi(b);
 }
 
-/* @target is measured from the start of the page. */
-void native_jump(Block *b, HostCondition condition, int64_t target)
+static void align_link(Block *b, HostCondition condition)
 {
-    bool same_page = target >= 0 && target < TARGET_PAGE_SIZE;
     int opcode_size = condition == ALWAYS ? 1 : 2;
 
-    if (!same_page && condition == ALWAYS) {
-        native_jump_by_cache(b, target);
-        return;
-    }
-    while (same_page && (tb_cflags(b->tb) & CF_PARALLEL) &&
+    while ((tb_cflags(b->tb) & CF_PARALLEL) &&
            ((uintptr_t)b->a.next + opcode_size) % FETCH_WINDOW >
            FETCH_WINDOW - 4) {
         asm_plain(&b->a, X86_NOP);
     }
-    native_stub(b, same_page ? NATIVE_LINK : NATIVE_JUMP, condition)->target =
-        target;
+}
+
+/* @target is measured from the start of the page. */
+void native_jump(Block *b, HostCondition condition, int64_t target)
+{
+    if (target >= 0 && target < TARGET_PAGE_SIZE) {
+        align_link(b, condition);
+        native_stub(b, NATIVE_LINK, condition)->target = target;
+    } else if (condition == ALWAYS) {
+        native_jump_by_cache(b, target);
+    } else {
+        native_stub(b, NATIVE_JUMP, condition)->target = target;
+    }
 }
 
 /* The three entries, and the check that @demand instructions may run. */
@@ -243,6 +278,29 @@ static void put_link(Block *b, Stub *stub, const uint8_t *start)
     link->flags_saved = stub->flags_saved;
 }
 
+/* Leaves for the block's twin if the group at RSI straddles two pages. */
+static void put_straddle_check(Block *b, const Stub *stub)
+{
+    Assembler *a = &b->a;
+    Stub link = {
+        .site.reason = NATIVE_UNGROUP,
+        .target = stub->site.offset,
+        .flags_saved = true,
+    };
+    uint8_t *in_one_page;
+
+    asm_modrm(a, X86_MOV_FROM, HOST_rdi, host_reg(HOST_rsi));
+    asm_arith(a, 0, DIGIT_AND, host_reg(HOST_rdi), ~TARGET_PAGE_MASK);
+    asm_arith(a, 0, DIGIT_CMP, host_reg(HOST_rdi),
+              TARGET_PAGE_SIZE - stub->site.access_size);
+    in_one_page = asm_jump(a, IF_BELOW_OR_EQUAL);
+    native_charge(b, -stub->site.refund);
+    align_link(b, ALWAYS);
+    link.from[0] = asm_jump(a, ALWAYS);
+    put_link(b, &link, a->next);
+    asm_land(a, in_one_page);
+}
+
 static void put_stub(Block *b, Stub *stub)
 {
     const uint8_t *start = b->a.next;
@@ -264,6 +322,9 @@ static void put_stub(Block *b, Stub *stub)
     case NATIVE_LOAD:
     case NATIVE_STORE:
         linear_address_to_rsi(b, stub->address);
+        if (stub->for_group) {
+            put_straddle_check(b, stub);
+        }
         site = call_out(b, stub->site, sizeof(*site));
         site->to_origin = (uint8_t *)site - stub->resume;
         break;

@@ -188,21 +188,9 @@ static void run_as_itself(Block *b, HostOperand memory)
     unstage(b, operands);
 }
 
-static HostOperand at_rsi(void)
+static HostOperand reach_operand(Block *b)
 {
-    return host_memory(HOST_rsi, 0);
-}
-
-static void plain(Block *b)
-{
-    const NativeInsn *insn = b->insn;
-
-    if (insn->rm == NO_REG) {
-        native_access(b, insn->address, insn->size,
-                      insn->traits & (E_WRITE | W_WRITE),
-                      insn->traits & ALIGNED);
-    }
-    run_as_itself(b, at_rsi());
+    return native_access(b, &b->access->operand);
 }
 
 static void lea(Block *b)
@@ -212,7 +200,7 @@ static void lea(Block *b)
     /* A 16-bit destination is staged through RDI, which may be the index. */
     if (b->insn->op & OP_66) {
         asm_modrm(&b->a, X86_LEA | OP_W, HOST_rsi, address);
-        address = at_rsi();
+        address = host_memory(HOST_rsi, 0);
     }
     run_as_itself(b, address);
 }
@@ -221,11 +209,8 @@ static void load_rm(Block *b, HostReg host)
 {
     const NativeInsn *insn = b->insn;
 
-    if (insn->rm == NO_REG) {
-        native_access(b, insn->address, insn->size, false, false);
-    }
     asm_modrm(&b->a, X86_MOV_FROM | (insn->size == 8 ? OP_W : 0), host,
-              insn->rm == NO_REG ? at_rsi() : native_slot(insn->rm));
+              insn->rm == NO_REG ? reach_operand(b) : native_slot(insn->rm));
 }
 
 /* Only divisions that surely raise no #DE run here. */
@@ -261,20 +246,22 @@ static void move_stack(Block *b, int from, int32_t distance)
               host_memory(native_home(from), distance));
 }
 
-/* Makes room on the stack, and leaves its place in RSI. */
-static void begin_push(Block *b)
+/* Makes room on the stack, and returns its place. */
+static HostOperand push(Block *b)
 {
-    const NativeAddress below = { R_ESP, NO_REG, .displacement = -8 };
+    HostOperand top = native_access(b, &b->access->stack);
 
-    native_access(b, below, 8, true, false);
     move_stack(b, R_ESP, -8);
+    return top;
 }
 
-/* Drops the top of the stack that @pointer points to; its place is in RSI. */
-static void begin_pop(Block *b, int pointer)
+/* Drops the top of the stack that @pointer points to, and returns its place. */
+static HostOperand pop(Block *b, int pointer)
 {
-    native_access(b, (NativeAddress) { pointer, NO_REG }, 8, false, false);
+    HostOperand top = native_access(b, &b->access->stack);
+
     move_stack(b, pointer, 8);
+    return top;
 }
 
 static void copy(Block *b, HostOperand to, HostOperand from)
@@ -303,10 +290,11 @@ static HostOperand hold_rm(Block *b)
 
 static void push_return_address(Block *b, int offset)
 {
-    begin_push(b);
+    HostOperand top = push(b);
+
     copy(b, host_reg(HOST_rdi), FRAME(page));
-    asm_arith(&b->a, OP_W, DIGIT_ADD, host_reg(HOST_rdi), offset);
-    copy(b, at_rsi(), host_reg(HOST_rdi));
+    asm_modrm(&b->a, X86_LEA | OP_W, HOST_rdi, host_memory(HOST_rdi, offset));
+    copy(b, top, host_reg(HOST_rdi));
 }
 
 void native_rewrite(Block *b)
@@ -317,7 +305,7 @@ void native_rewrite(Block *b)
 
     switch (insn->kind) {
     case KIND_PLAIN:
-        plain(b);
+        run_as_itself(b, insn->rm == NO_REG ? reach_operand(b) : host_reg(0));
         break;
     case KIND_NOP:
         break;
@@ -329,21 +317,17 @@ void native_rewrite(Block *b)
         break;
     case KIND_PUSH:
         held = hold_rm(b);
-        begin_push(b);
-        copy(b, at_rsi(), held);
+        copy(b, push(b), held);
         break;
     case KIND_PUSH_IMM:
-        begin_push(b);
-        asm_modrm(&b->a, X86_MOV_IMM | OP_W, 0, at_rsi());
+        asm_modrm(&b->a, X86_MOV_IMM | OP_W, 0, push(b));
         asm_value(&b->a, insn->imm, 4);
         break;
     case KIND_POP:
-        begin_pop(b, R_ESP);
-        copy(b, native_slot(insn->rm), at_rsi());
+        copy(b, native_slot(insn->rm), pop(b, R_ESP));
         break;
     case KIND_LEAVE:
-        begin_pop(b, R_EBP);
-        copy(b, native_slot(R_EBP), at_rsi());
+        copy(b, native_slot(R_EBP), pop(b, R_EBP));
         break;
     case KIND_BRANCH:
         native_restore_flags(b);
@@ -366,8 +350,7 @@ void native_rewrite(Block *b)
         native_jump_to_rsi(b);
         break;
     case KIND_RETURN:
-        begin_pop(b, R_ESP);
-        copy(b, host_reg(HOST_rsi), at_rsi());
+        copy(b, host_reg(HOST_rsi), pop(b, R_ESP));
         native_jump_to_rsi(b);
         break;
     }

@@ -13,7 +13,7 @@
 #include "insn.h"
 
 /* Native code looks for an interrupt only when it has run this many. */
-#define MAX_SLICE           4096
+#define MAX_SLICE           20000
 
 #define LAHF_SHIFT          8
 #define LAHF_FLAGS          (CC_S | CC_Z | CC_A | CC_P | CC_C)
@@ -28,9 +28,14 @@ QEMU_BUILD_BUG_ON(FRAME_OFFSET(vectors) != FRAME_VECTORS);
 QEMU_BUILD_BUG_ON(FRAME_OFFSET(env) != FRAME_ENV);
 QEMU_BUILD_BUG_ON(FRAME_OFFSET(has_vectors) != FRAME_HAS_VECTORS);
 QEMU_BUILD_BUG_ON(FRAME_OFFSET(running) != FRAME_RUNNING);
+QEMU_BUILD_BUG_ON(FRAME_OFFSET(page) != FRAME_PAGE);
+QEMU_BUILD_BUG_ON(offsetof(NativeCPU, spaces) % sizeof(NativeTLBEntry));
+QEMU_BUILD_BUG_ON(sizeof(NativeSpace) % sizeof(NativeTLBEntry));
+QEMU_BUILD_BUG_ON(sizeof(NativeJump) != JUMP_SIZE);
 QEMU_BUILD_BUG_ON(sizeof(ZMMReg) != VECTOR_STRIDE);
 QEMU_BUILD_BUG_ON(sizeof(NativeTLBEntry) != 1 << NATIVE_TLB_ENTRY_BITS);
-QEMU_BUILD_BUG_ON(sizeof(NativeJump) != 1 << NATIVE_JUMP_ENTRY_BITS);
+
+NativeSite native_jump_site = { .reason = NATIVE_JUMP };
 
 /* Whether host and guest both have every instruction of the opcode tables. */
 static bool features_suffice(CPUX86State *env)
@@ -76,18 +81,26 @@ void native_cpu_create(LWPCPU *cpu)
     if (tcg_splitwx_diff || !features_suffice(env)) {
         return;
     }
-    native_index_opcodes();
-
     /* Most of it is never touched, and so takes no memory. */
-    native = g_new0(NativeCPU, 1);
+    native = qemu_anon_ram_alloc(sizeof(*native), NULL, false, false);
+    if (!native) {
+        return;
+    }
+    native_index_opcodes();
     native->env = env;
     native->vectors = env->xmm_regs;
     native->callout = native_callout;
+    native->second_jump = native_second_jump;
     for (LWPPrivilege i = 0; i < LWP_PRIVILEGES; i++) {
-        native_tlb_clear(&native->space[i]);
+        native_tlb_clear(&native->NATIVE_SPACE(i));
     }
     cpu->native_entry = native_callout_from_tcg;
     cpu->native = native;
+}
+
+void native_cpu_destroy(NativeCPU *cpu)
+{
+    qemu_anon_ram_free(cpu, sizeof(*cpu));
 }
 
 static int64_t *budget_of(NativeCPU *cpu)
@@ -161,13 +174,31 @@ static void return_state(NativeCPU *cpu, vaddr pc)
     cpu->running = false;
 }
 
+static const void *look_up(NativeCPU *cpu, NativeSite *site, vaddr pc)
+{
+    return_state(cpu, pc);
+    cpu->awaited_site = site;
+    cpu->awaited_pc = pc;
+    if (site->reason == NATIVE_UNGROUP) {
+        CPUState *cs = env_cpu(cpu->env);
+
+        cs->cflags_next_tb = cs->tcg_cflags | CF_NO_GROUPS;
+        return tcg_code_gen_epilogue;
+    }
+    return helper_lookup_tb_ptr(cpu->env);
+}
+
 /* Returns the code to go on with: @tb's, or the way to the main loop. */
 static const void *admit(NativeCPU *cpu, TranslationBlock *tb, vaddr pc)
 {
     LWPCPU *lwp = cpu->env->lwp;
 
     renew_slice(cpu);
-    if ((tb_cflags(tb) & CF_INVALID) || cpu_loop_exit_requested(CPU(lwp))) {
+    if (tb_cflags(tb) & CF_INVALID) {
+        /* Whatever jump came here is to learn of the block's successor. */
+        return look_up(cpu, &native_jump_site, pc);
+    }
+    if (cpu_loop_exit_requested(CPU(lwp))) {
         return_state(cpu, pc);
         return tcg_code_gen_epilogue;
     }
@@ -207,14 +238,6 @@ static const void *step(NativeCPU *cpu, const NativeSite *site)
     return tcg_code_gen_epilogue;
 }
 
-static const void *look_up(NativeCPU *cpu, NativeSite *site, vaddr pc)
-{
-    return_state(cpu, pc);
-    cpu->awaited_site = site;
-    cpu->awaited_pc = pc;
-    return helper_lookup_tb_ptr(cpu->env);
-}
-
 NativeAnswer native_serve(NativeCPU *cpu, vaddr address, NativeSite *site)
 {
     vaddr pc = cpu->page + site->offset;
@@ -235,6 +258,7 @@ NativeAnswer native_serve(NativeCPU *cpu, vaddr address, NativeSite *site)
     case NATIVE_ADMIT:
         return (NativeAnswer) { admit(cpu, native_site_block(site), pc) };
     case NATIVE_LINK:
+    case NATIVE_UNGROUP:
         return (NativeAnswer) { look_up(cpu, site, pc) };
     case NATIVE_JUMP:
         return (NativeAnswer) { look_up(cpu, site, address) };

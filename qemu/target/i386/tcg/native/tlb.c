@@ -47,7 +47,7 @@ static NativeSpace *space_of(CPUState *cs, int mmu_idx)
 
     for (LWPPrivilege i = 0; cpu && i < LWP_PRIVILEGES; i++) {
         if (mmu_index[i] == mmu_idx) {
-            return &cpu->space[i];
+            return &cpu->NATIVE_SPACE(i);
         }
     }
     return NULL;
@@ -83,7 +83,7 @@ void native_tlb_protect(CPUState *cs, uintptr_t host, size_t size)
     NativeCPU *cpu = native_of(cs);
 
     for (LWPPrivilege i = 0; cpu && i < LWP_PRIVILEGES; i++) {
-        NativeSpace *space = &cpu->space[i];
+        NativeSpace *space = &cpu->NATIVE_SPACE(i);
 
         for (uint32_t used = 0; used < space->nr_used_tlb; used++) {
             uint32_t index = space->used_tlb[used];
@@ -103,7 +103,7 @@ static QemuSpin *lock_of(NativeCPU *cpu)
 /* Called with the lock held. */
 static NativeTLBEntry *use_entry(NativeCPU *cpu, uint32_t index)
 {
-    NativeSpace *space = &cpu->space[cpu->privilege];
+    NativeSpace *space = &cpu->NATIVE_SPACE(cpu->privilege);
 
     if (!space->tlb[index].listed) {
         space->tlb[index].listed = true;
@@ -116,7 +116,7 @@ void native_tlb_note_code(NativeCPU *cpu, vaddr address)
 {
     uint32_t index = index_of(address);
 
-    if (!cpu->space[cpu->privilege].tlb[index].has_code) {
+    if (!cpu->NATIVE_SPACE(cpu->privilege).tlb[index].has_code) {
         qemu_spin_lock(lock_of(cpu));
         use_entry(cpu, index)->has_code = true;
         qemu_spin_unlock(lock_of(cpu));
@@ -133,7 +133,7 @@ static uint8_t *probe(NativeCPU *cpu, vaddr page, bool store)
 static uint8_t *fill_page(NativeCPU *cpu, vaddr page, bool store)
 {
     uint32_t index = index_of(page);
-    NativeTLBEntry *entry = &cpu->space[cpu->privilege].tlb[index];
+    NativeTLBEntry *entry = &cpu->NATIVE_SPACE(cpu->privilege).tlb[index];
     uint8_t *host;
 
     if (qatomic_read(&entry->page[store]) == page) {
