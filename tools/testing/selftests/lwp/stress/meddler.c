@@ -9,6 +9,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "chaos.h"
@@ -17,6 +18,7 @@
 #define FIRST_SLOT	100
 #define NR_RECENT	4
 #define NR_FAMILIES	2
+#define MAX_ROUND_SECONDS 15
 #define PAGE		4096UL
 
 /* A file flag that perf ignores. Unlike slots[], it cannot be out of date. */
@@ -285,7 +287,8 @@ static void meddle(void)
 	must(pipe(news_pipe));
 	must(fcntl(news_pipe[1], F_SETFL, O_NONBLOCK));
 
-	/* Children inherit both. */
+	/* Children inherit all this. The other roles would take most of the time. */
+	must(setpriority(PRIO_PROCESS, 0, -4));
 	if (one_in(3) && !access("/proc/self/make-it-fail", F_OK))
 		write_file("/proc/self/make-it-fail", "1");
 	else if (one_in(3))
@@ -309,6 +312,7 @@ static void meddle(void)
 
 void meddler(void)
 {
+	u64 enough = deeds[OPENED] + 10 + below(300);
 	pid_t pid = must(fork());
 	int status;
 
@@ -319,7 +323,9 @@ void meddler(void)
 	}
 	must(setpgid(pid, pid));
 
-	usleep(500000 + below(2000000));
+	/* By progress, since machines differ a hundredfold in speed. */
+	for (int left = MAX_ROUND_SECONDS * 10; left && deeds[OPENED] < enough; left--)
+		usleep(100000);
 	must(kill(-pid, SIGKILL));
 	must(waitpid(pid, &status, 0));
 	reap_all();

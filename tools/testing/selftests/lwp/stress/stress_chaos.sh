@@ -8,18 +8,35 @@ LWP_MODELS=${LWP_MODELS:-full bulldozer sloppy}
 
 KERNEL=${STRESS_KERNEL:-$TOP/build/libexec/lwp/vmlinux-stress}
 read -ra CPU_COUNTS <<<"${LWP_CPUS:-1 2 4}"
-seconds=$(((DURATION - 1) / (${#MODELS[@]} * ${#CPU_COUNTS[@]}) + 1))
-GUEST_SECONDS=$((seconds + 400))
+# Starting and checking a machine takes a while, so only a run this long has them all.
+LONG_RUN=600
 
-for model in "${MODELS[@]}"; do
-	for cpus in "${CPU_COUNTS[@]}"; do
-		echo "# DURATION=$seconds SEED=$SEED LWP_MODELS=$model LWP_CPUS=$cpus"
-		# Each machine has choices of its own, which are the same when it runs alone.
-		choices=$(cksum <<<"$SEED $model $cpus" | cut -d' ' -f1)
+stress() {
+	local model=$1 cpus=$2 choices
+
+	echo "# DURATION=$seconds SEED=$SEED LWP_MODELS=$model LWP_CPUS=$cpus"
+	# Each machine has choices of its own, which are the same when it runs alone.
+	choices=$(cksum <<<"$SEED $model $cpus" | cut -d' ' -f1)
+	GUEST_SECONDS=$((seconds + 400)) \
 		guest_tap "$model, $cpus CPUs" --cpu "$model,seed=$choices" --cpus "$cpus" --root \
-			--kernel "$KERNEL" --kernel-args "panic_on_warn=1 kasan.fault=panic" \
-			env DURATION="$seconds" SEED="$choices" LWP_SKID="$(skid_of "$model")" \
-			PROGRAMS="$PROGRAMS" "$PROGRAMS/chaos"
-	done
+		--memory 1G --kernel "$KERNEL" --kernel-args "panic_on_warn=1 kasan.fault=panic" \
+		env DURATION="$seconds" SEED="$choices" LWP_SKID="$(skid_of "$model")" \
+		PROGRAMS="$PROGRAMS" "$PROGRAMS/chaos"
+}
+
+# In a short run each model has one number of CPUs, which moves on with the seed.
+machines=()
+turn=$((10#$SEED % ${#CPU_COUNTS[@]}))
+for model in "${MODELS[@]}"; do
+	if ((DURATION >= LONG_RUN)); then
+		machines+=("${CPU_COUNTS[@]/#/$model }")
+	else
+		machines+=("$model ${CPU_COUNTS[turn++ % ${#CPU_COUNTS[@]}]}")
+	fi
+done
+
+seconds=$(((DURATION - 1) / ${#machines[@]} + 1))
+for machine in "${machines[@]}"; do
+	stress "${machine% *}" "${machine#* }"
 done
 finish
