@@ -16,6 +16,7 @@ struct command {
 };
 
 /* system.c */
+void set_scheduling(int policy, int niceness);
 int system_open_channel(void);
 void system_set_up(const struct command *command);
 

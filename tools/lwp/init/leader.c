@@ -4,6 +4,7 @@
  * does not work for a child of init.
  */
 #include <grp.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -84,7 +85,7 @@ void leader_run(const struct command *command, int report_fd)
 	pid_t pid;
 
 	MUST(setsid());
-	MUST(setpriority(PRIO_PROCESS, 0, 0));
+	set_scheduling(SCHED_OTHER, 0);
 	terminal_control();
 	streams_close_others(job, report_fd);
 	/* The host's descriptors may have high numbers. */

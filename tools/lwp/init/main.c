@@ -4,6 +4,7 @@
  * If init dies, its message is on the console and the kernel panics.
  */
 #include <fcntl.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/signalfd.h>
@@ -216,8 +217,11 @@ int main(void)
 		die("this is the init of the guest, not a command");
 
 	block_signals();
-	/* lwp-run takes a slow answer for a hang. */
-	MUST(setpriority(PRIO_PROCESS, 0, PRIO_MIN));
+	/*
+	 * Answer soon however busy the guest is, since lwp-run takes silence for a
+	 * hang, but do not preempt the command at each of its writes.
+	 */
+	set_scheduling(SCHED_BATCH, PRIO_MIN);
 	read_job();
 	channel_open(system_open_channel(), take_message);
 	ready_time = monotonic_ns();

@@ -2,6 +2,7 @@
 /* Turns the bare kernel into a system that looks like the host. */
 #include <fcntl.h>
 #include <net/if.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mount.h>
@@ -36,6 +37,12 @@ static void mount_at(const char *path, const char *source, const char *type, uns
 	if (mount(source, path, type, flags, options) &&
 	    (errno != ENOENT || mkdir(path, 0755) || mount(source, path, type, flags, options)))
 		die("cannot mount %s at %s: %m", source, path);
+}
+
+void set_scheduling(int policy, int niceness)
+{
+	MUST(sched_setscheduler(0, policy, &(struct sched_param){}));
+	MUST(setpriority(PRIO_PROCESS, 0, niceness));
 }
 
 int system_open_channel(void)
