@@ -105,7 +105,7 @@ static void lwp_update_seed(struct lwp_event *le, u64 occurrences)
 void lwp_period_retune(struct lwp_event *le, u64 occurrences, u64 ns)
 {
 	struct lwp_period *period = &le->period;
-	u64 rate;
+	u64 rate, shortest;
 
 	period->rate_count += min(occurrences, ns * LWP_MAX_PER_NSEC);
 	period->rate_ns += ns;
@@ -114,7 +114,11 @@ void lwp_period_retune(struct lwp_event *le, u64 occurrences, u64 ns)
 		return;
 
 	rate = mul_u64_u64_div_u64(period->rate_count, NSEC_PER_SEC, period->rate_ns);
-	period->length = lwp_true_period(&le->config, rate / le->event->attr.sample_freq);
+
+	/* A lull, such as a new task's page faults, must not turn into a flood of samples. */
+	shortest = period->rate_ns < LWP_RATE_WINDOW_NS / 2 ? period->length : period->length / 4;
+	period->length = lwp_true_period(&le->config,
+					 max(rate / le->event->attr.sample_freq, shortest));
 	lwp_update_seed(le, occurrences);
 
 	if (period->rate_ns > LWP_RATE_WINDOW_NS) {
