@@ -13,30 +13,61 @@
 
 #define CHECK(condition)	TEST_ASSERT_VAL(#condition, condition)
 
-#define LE16(value)	((value) & 0xff), ((value) >> 8 & 0xff)
-#define LE32(value)	LE16(value), LE16((value) >> 16)
-#define LE64(value)	LE32((u64)(value)), LE32((u64)(value) >> 32)
-
-#define FRAME(version, nr_records)						\
-	0x00, 'L', 'W', 'P', version, /*flags=*/0x01, /*epoch=*/LE16(0x0102),	\
-	LE32(nr_records), /*lost=*/LE32(0x03040506),				\
-	/*id=*/LE64(0x1112131415161718), /*period=*/LE64(0x2122232425262728),	\
-	/*cpu=*/LE16(3), /*tick_ps=*/LE16(10001),				\
-	/*pid=*/LE32(0x010203), /*tid=*/LE32(0x010204),				\
-	/*max_age=*/LE32(1000), /*time=*/LE64(5000000000), /*timestamp=*/LE64(70000)
-
-#define RECORD(id, flags, data1, ip, data2, timestamp)				\
-	id, /*core=*/0x07, LE16(flags), LE32(data1), LE64(ip), LE64(data2), LE64(timestamp)
-
-#define INSN(ip)	RECORD(2, 0, 0, ip, 0, 0)
-#define ZEROS		LE64(0), LE64(0), LE64(0), LE64(0)
-
+#define MAX_BYTES	2048
 #define MAX_PIECES	64
+
+struct bytes {
+	size_t	size;
+	u8	at[MAX_BYTES];
+};
 
 struct pieces {
 	size_t			nr;
 	struct lwp_piece	at[MAX_PIECES];
 };
+
+static void put(struct bytes *bytes, int width, u64 value)
+{
+	for (; width--; value >>= 8)
+		bytes->at[bytes->size++] = value;
+}
+
+static void put_frame(struct bytes *bytes, u8 version, u32 nr_records)
+{
+	for (const char *magic = "\0LWP", *end = magic + 4; magic < end; magic++)
+		put(bytes, 1, *magic);
+	put(bytes, 1, version);
+	put(bytes, 1, /*flags=*/0x01);
+	put(bytes, 2, /*epoch=*/0x0102);
+	put(bytes, 4, nr_records);
+	put(bytes, 4, /*lost=*/0x03040506);
+	put(bytes, 8, /*id=*/0x1112131415161718);
+	put(bytes, 8, /*period=*/0x2122232425262728);
+	put(bytes, 2, /*cpu=*/3);
+	put(bytes, 2, /*tick_ps=*/10001);
+	put(bytes, 4, /*pid=*/0x010203);
+	put(bytes, 4, /*tid=*/0x010204);
+	put(bytes, 4, /*max_age=*/1000);
+	put(bytes, 8, /*time=*/5000000000);
+	put(bytes, 8, /*timestamp=*/70000);
+}
+
+/* A record with nothing but an id. */
+static void put_record(struct bytes *bytes, u8 id)
+{
+	put(bytes, 32, id);
+}
+
+/* "F3" is a frame of 3 records, "r" a record, and "0" as many zeros. */
+static void put_layout(struct bytes *bytes, const char *layout)
+{
+	for (; *layout; layout++) {
+		if (*layout == 'F')
+			put_frame(bytes, 1, *++layout - '0');
+		else if (*layout != ' ')
+			put_record(bytes, *layout == 'r' ? 2 : 0);
+	}
+}
 
 static void decode(struct pieces *pieces, const u8 *bytes, size_t size)
 {
@@ -47,6 +78,15 @@ static void decode(struct pieces *pieces, const u8 *bytes, size_t size)
 		if (!lwp_decoder__next(&decoder, &pieces->at[pieces->nr]))
 			break;
 	}
+}
+
+/* Leaves out the last @cut bytes. The pieces' records do not outlive the call. */
+static void decode_layout(struct pieces *pieces, const char *layout, size_t cut)
+{
+	struct bytes bytes = { 0 };
+
+	put_layout(&bytes, layout);
+	decode(pieces, bytes.at, bytes.size - cut);
 }
 
 static bool is_frame(const struct lwp_piece *piece, size_t offset, u32 nr_records)
@@ -63,11 +103,12 @@ static bool is_stray(const struct lwp_piece *piece, size_t offset, size_t size)
 static int test__frame(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
 {
 	/* The first byte is there to misalign the rest. */
-	static const u8 bytes[] __aligned(8) = { 0xff, FRAME(1, 0), FRAME(1, 1), INSN(1) };
+	struct bytes bytes = { .size = 1 };
 	const struct lwp_frame *frame;
 	struct pieces pieces;
 
-	decode(&pieces, bytes + 1, sizeof(bytes) - 1);
+	put_layout(&bytes, "F0 F1 r");
+	decode(&pieces, bytes.at + 1, bytes.size - 1);
 	CHECK(pieces.nr == 2 && is_frame(&pieces.at[0], 0, 0) && is_frame(&pieces.at[1], 64, 1));
 
 	frame = &pieces.at[1].frame;
@@ -92,9 +133,15 @@ static int test__records(struct test_suite *test __maybe_unused, int subtest __m
 		0x00, 0x10, 0x40, 0x00, 0x00, 0x00, 0x00, 0x00,
 		0x05, 0x04, 0x03, 0x02, 0x01, 0x00, 0x00, 0x00,
 		/* A miss served by DRAM in 200 cycles, with its address. */
-		RECORD(4, 0x7000, 200, 0x401000, 0x7ffc00001234, 0),
+		0x04, 0x00, 0x00, 0x70, 0xc8, 0x00, 0x00, 0x00,
+		0x00, 0x10, 0x40, 0x00, 0x00, 0x00, 0x00, 0x00,
+		0x34, 0x12, 0x00, 0x00, 0xfc, 0x7f, 0x00, 0x00,
+		0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00,
 		/* LWPINS */
-		RECORD(255, 0xbeef, 0x89abcdef, 0x401008, 0xfedcba9876543210, 0),
+		0xff, 0x00, 0xef, 0xbe, 0xef, 0xcd, 0xab, 0x89,
+		0x08, 0x10, 0x40, 0x00, 0x00, 0x00, 0x00, 0x00,
+		0x10, 0x32, 0x54, 0x76, 0x98, 0xba, 0xdc, 0xfe,
+		0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00,
 	};
 	struct lwp_record record;
 
@@ -121,7 +168,7 @@ static int test__ids(struct test_suite *test __maybe_unused, int subtest __maybe
 	static const char * const names[] = {
 		"value", "insn_retired", "branch_retired", "dcache_miss", "cpu_clocks", "ref_clocks"
 	};
-	static const u8 bytes[] = { FRAME(1, 3), INSN(1), RECORD(7, 0, 0, 2, 0, 0), INSN(3) };
+	struct bytes bytes = { 0 };
 	struct pieces pieces;
 
 	for (u8 id = 1; id <= 6; id++)
@@ -131,7 +178,11 @@ static int test__ids(struct test_suite *test __maybe_unused, int subtest __maybe
 	CHECK(!lwp_record__name(0) && !strcmp(lwp_record__name(255), "marker"));
 
 	/* An unknown id does not cost the records behind it. */
-	decode(&pieces, bytes, sizeof(bytes));
+	put_frame(&bytes, 1, 3);
+	put_record(&bytes, 2);
+	put_record(&bytes, 7);
+	put_record(&bytes, 2);
+	decode(&pieces, bytes.at, bytes.size);
 	CHECK(pieces.nr == 1 && is_frame(&pieces.at[0], 0, 3));
 	return TEST_OK;
 }
@@ -173,38 +224,38 @@ static int test__times(struct test_suite *test __maybe_unused, int subtest __may
 
 static int test__damage(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
 {
-	static const u8 snapshot[] = { INSN(1), INSN(2), FRAME(1, 1), INSN(3) };
-	static const u8 too_many[] = { FRAME(1, 0xffffffff), INSN(1), FRAME(1, 1), INSN(2) };
-	static const u8 too_few[] = { FRAME(1, 1), INSN(1), INSN(2), FRAME(1, 0) };
-	static const u8 zeroed[] = { FRAME(1, 3), INSN(1), ZEROS, INSN(3), FRAME(1, 0) };
 	struct pieces pieces;
 
-	decode(&pieces, snapshot, sizeof(snapshot));
+	decode_layout(&pieces, "r r F1 r", 0);
 	CHECK(pieces.nr == 2 && is_stray(&pieces.at[0], 0, 64) && is_frame(&pieces.at[1], 64, 1));
 
-	decode(&pieces, too_many, sizeof(too_many));
+	decode_layout(&pieces, "F9 r F1 r", 0);
 	CHECK(pieces.nr == 2 && is_frame(&pieces.at[0], 0, 1) && is_frame(&pieces.at[1], 96, 1));
 
-	decode(&pieces, too_few, sizeof(too_few));
+	decode_layout(&pieces, "F1 r r F0", 0);
 	CHECK(pieces.nr == 3 && is_stray(&pieces.at[1], 96, 32) && is_frame(&pieces.at[2], 128, 0));
 
-	decode(&pieces, zeroed, sizeof(zeroed));
+	decode_layout(&pieces, "F3 r 0 r F0", 0);
 	CHECK(pieces.nr == 3 && is_frame(&pieces.at[0], 0, 1) && is_stray(&pieces.at[1], 96, 64));
 
 	/* Cut in the frame's head, and in a record. */
-	decode(&pieces, too_few, 63);
+	decode_layout(&pieces, "F1", 1);
 	CHECK(pieces.nr == 1 && is_stray(&pieces.at[0], 0, 63));
-	decode(&pieces, too_few, 95);
+	decode_layout(&pieces, "F1 r", 1);
 	CHECK(pieces.nr == 2 && is_frame(&pieces.at[0], 0, 0) && is_stray(&pieces.at[1], 64, 31));
 	return TEST_OK;
 }
 
 static int test__versions(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
 {
-	static const u8 bytes[] = { FRAME(2, 1), INSN(1), FRAME(0, 0), FRAME(1, 0) };
+	struct bytes bytes = { 0 };
 	struct pieces pieces;
 
-	decode(&pieces, bytes, sizeof(bytes));
+	put_frame(&bytes, 2, 1);
+	put_record(&bytes, 2);
+	put_frame(&bytes, 0, 0);
+	put_frame(&bytes, 1, 0);
+	decode(&pieces, bytes.at, bytes.size);
 	CHECK(pieces.nr == 3 && is_stray(&pieces.at[1], 96, 64) && is_frame(&pieces.at[2], 160, 0));
 	CHECK(pieces.at[0].kind == LWP_PIECE_NEWER && pieces.at[0].frame.version == 2);
 	return TEST_OK;
@@ -217,9 +268,9 @@ static int test__versions(struct test_suite *test __maybe_unused, int subtest __
 
 /* Random frames, and where each starts. */
 struct stream {
-	u8	bytes[MAX_FRAMES * (64 + MAX_RECORDS * 32)];
-	size_t	nr_frames;
-	size_t	starts[MAX_FRAMES + 1];
+	struct bytes	bytes;
+	size_t		nr_frames;
+	size_t		starts[MAX_FRAMES + 1];
 };
 
 static size_t below(size_t limit, unsigned int *seed)
@@ -229,21 +280,20 @@ static size_t below(size_t limit, unsigned int *seed)
 
 static size_t make_stream(struct stream *stream, unsigned int *seed)
 {
-	size_t at = 0;
+	struct bytes *bytes = &stream->bytes;
 
+	bytes->size = 0;
 	stream->nr_frames = 1 + below(MAX_FRAMES, seed);
 	for (size_t i = 0; i < stream->nr_frames; i++) {
 		u32 nr = below(MAX_RECORDS + 1, seed);
-		const u8 head[] = { FRAME(1, nr) };
 
-		stream->starts[i] = at;
-		memcpy(stream->bytes + at, head, sizeof(head));
-		at += sizeof(head);
-		for (size_t end = at + nr * 32; at < end; at++)
-			stream->bytes[at] = at % 32 ? below(256, seed) : 1 + below(255, seed);
+		stream->starts[i] = bytes->size;
+		put_frame(bytes, 1, nr);
+		for (size_t at = 0; at < nr * 32; at++)
+			put(bytes, 1, at % 32 ? below(256, seed) : 1 + below(255, seed));
 	}
-	stream->starts[stream->nr_frames] = at;
-	return at;
+	stream->starts[stream->nr_frames] = bytes->size;
+	return bytes->size;
 }
 
 /* Every frame that lies within [first, end) and clear of [hole, hole_end) is found whole. */
@@ -253,7 +303,7 @@ static bool survivors_are_found(const struct stream *stream, size_t first, size_
 	struct pieces pieces;
 	size_t next = 0;
 
-	decode(&pieces, stream->bytes + first, end - first);
+	decode(&pieces, stream->bytes.at + first, end - first);
 	for (size_t i = 0; i < stream->nr_frames; i++) {
 		size_t start = stream->starts[i], stop = stream->starts[i + 1];
 
@@ -283,9 +333,9 @@ static int test__properties(struct test_suite *test __maybe_unused, int subtest 
 		const char *fault;
 
 		for (size_t at = hole; at < hole_end; at++)
-			stream.bytes[at] = below(noise, &seed);
+			stream.bytes.at[at] = below(noise, &seed);
 
-		fault = lwp_decoding_fault(stream.bytes + first, end - first);
+		fault = lwp_decoding_fault(stream.bytes.at + first, end - first);
 		if (!fault && !survivors_are_found(&stream, first, end, hole, hole_end))
 			fault = "an undamaged frame is missing";
 		if (fault) {

@@ -2,7 +2,8 @@
 # LWP aux recordings in each command
 # SPDX-License-Identifier: GPL-2.0
 
-# shellcheck source-path=SCRIPTDIR
+# shellcheck disable=SC2317 # run_cases calls them by name
+# shellcheck source=tools/perf/tests/shell/lib/lwp.sh
 . "$(dirname "$0")/lib/lwp.sh"
 
 AUX=lwp/insn_retired,aux/u
@@ -27,8 +28,8 @@ stats_of() {
 }
 
 test_report_annotate_and_diff() {
-	record -o ordinary.data -e lwp/insn_retired/u -c $PERIOD "${WORKLOAD[@]}"
-	record -o perf.data -e $AUX -c $PERIOD "${WORKLOAD[@]}"
+	record -o ordinary.data -e lwp/insn_retired/u -c "$PERIOD" "${WORKLOAD[@]}"
+	record -o perf.data -e "$AUX" -c "$PERIOD" "${WORKLOAD[@]}"
 	spin_is_right -i perf.data
 
 	# The same columns, with none for call chains.
@@ -44,7 +45,7 @@ test_report_annotate_and_diff() {
 }
 
 test_pipe() {
-	record -o - -e $AUX -c $PERIOD "${WORKLOAD[@]}" >piped
+	record -o - -e "$AUX" -c "$PERIOD" "${WORKLOAD[@]}" >piped
 	# shellcheck disable=SC2002 # it has to be a pipe
 	cat piped | spin_is_right -i -
 	equal "$(perf script -i - <piped | grep -c ' lwp_spin+0x')" "$(spin_samples -i piped)"
@@ -52,7 +53,7 @@ test_pipe() {
 }
 
 test_inject() {
-	record -o perf.data -e $AUX -e lwp/marker,aux,period=1/u -c $PERIOD "${WORKLOAD[@]}"
+	record -o perf.data -e "$AUX" -e lwp/marker,aux,period=1/u -c "$PERIOD" "${WORKLOAD[@]}"
 	perf inject --itrace --strip -i perf.data -o injected.data
 	perf script -i perf.data --ns >before
 	perf script -i injected.data --ns --no-itrace | diff before - | head
@@ -60,14 +61,14 @@ test_inject() {
 }
 
 test_groups() {
-	record -o perf.data -e task-clock:u -e "{lwp/branch_retired/u,$AUX}" -c $PERIOD \
+	record -o perf.data -e task-clock:u -e "{lwp/branch_retired/u,$AUX}" -c "$PERIOD" \
 		-e lwp/marker,period=1/u "$PERF" --version
 	perf evlist -i perf.data -g | grep -F "{lwp/branch_retired/u,$AUX}"
-	samples event | grep -c $AUX
+	samples event | grep -c "$AUX"
 }
 
 test_snapshot() {
-	record -o perf.data -e $AUX -c $PERIOD -m ,4 --snapshot=e --per-thread "${WORKLOAD[@]}" 1000000
+	record -o perf.data -e "$AUX" -c "$PERIOD" -m ,4 --snapshot=e --per-thread "${WORKLOAD[@]}" 1000000
 	samples ip,sym >decoded 2>warnings
 	equal "$(<warnings)" ""
 
@@ -92,8 +93,8 @@ test_loss() {
 	local lost
 
 	# shellcheck disable=SC2016
-	perf record --no-buildid --no-bpf-event -o perf.data -m 128,1 -c $PERIOD \
-		-e lwp/insn_retired/u -e $AUX \
+	perf record --no-buildid --no-bpf-event -o perf.data -m 128,1 -c "$PERIOD" \
+		-e lwp/insn_retired/u -e "$AUX" \
 		bash -c 'kill -STOP $PPID; "$@"; kill -CONT $PPID; "$@"' - "${WORKLOAD[@]}" 2>log
 	lost=$(stats_of LOST_SAMPLES)
 	between "$lost" $((SPIN_SAMPLES - 128)) 100000

@@ -2,7 +2,8 @@
 # LWP branch traces
 # SPDX-License-Identifier: GPL-2.0
 
-# shellcheck source-path=SCRIPTDIR
+# shellcheck disable=SC2317 # run_cases calls them by name
+# shellcheck source=tools/perf/tests/shell/lib/lwp.sh
 . "$(dirname "$0")/lib/lwp.sh"
 
 TRACE=(-e "lwp/branch_retired,aux/u" -c 1)
@@ -29,7 +30,7 @@ stacks() {
 }
 
 test_single_branches() {
-	record -o perf.data -e lwp/branch_retired,aux/u -c $PERIOD -d "${WORKLOAD[@]}"
+	record -o perf.data -e lwp/branch_retired,aux/u -c "$PERIOD" -d "${WORKLOAD[@]}"
 	taken_branches >expected
 	samples ip,addr --itrace=b | awk '{ print $1, $3 }' | diff expected - | head
 	samples flags,ip,sym,addr --itrace=b | grep -c 'jcc.* lwp_spin => .* lwp_spin'
@@ -69,7 +70,7 @@ test_stacks_end_at_gaps() {
 }
 
 test_stacks_need_period_1() {
-	record -o perf.data -e lwp/branch_retired,aux/u -c $PERIOD /bin/true
+	record -o perf.data -e lwp/branch_retired,aux/u -c "$PERIOD" /bin/true
 	refuses "has a period other than 1.*-c 1" perf script -i perf.data --itrace=l64
 	refuses "has a period other than 1" perf inject -i perf.data --itrace=l64 -o injected.data
 }

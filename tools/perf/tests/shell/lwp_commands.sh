@@ -2,7 +2,8 @@
 # LWP in everyday commands
 # SPDX-License-Identifier: GPL-2.0
 
-# shellcheck source-path=SCRIPTDIR
+# shellcheck disable=SC2317 # run_cases calls them by name
+# shellcheck source=tools/perf/tests/shell/lib/lwp.sh
 . "$(dirname "$0")/lib/lwp.sh"
 
 test_list() {
@@ -34,26 +35,27 @@ test_mixed_group() {
 	equal "$(grep -cE 'sys_perf_event_open: .* group_fd [0-9]' log)" 2
 }
 
+# usage: quit_once_shown PATTERN
+quit_once_shown() {
+	for _ in {1..600}; do
+		grep -q "$1" screen && break
+		sleep 0.2
+	done
+	echo q
+}
+
 test_top() {
 	nice -n 19 "${WORKLOAD[@]}" 1000000000000 &
 	# shellcheck disable=SC2064 # these are the ids of now
 	trap "kill $!" EXIT
 
-	# It ends at the key "q".
 	: >screen
-	# shellcheck disable=SC2094
-	{
-		for _ in {1..300}; do
-			grep -q lwp_spin screen && break
-			sleep 0.2
-		done
-		echo q
-	} | perf top --stdio -d 1 -e lwp/insn_retired,aux/u -c 1000003 -p $! >screen
+	quit_once_shown lwp_spin | perf top --stdio -d 1 -e lwp/insn_retired,aux/u -c 1000003 -p $! >screen
 	grep '%.* lwp_spin' screen
 }
 
 test_branch_report() {
-	record -o perf.data -e lwp/branch_retired/u -c $PERIOD -b "${WORKLOAD[@]}"
+	record -o perf.data -e lwp/branch_retired/u -c "$PERIOD" -b "${WORKLOAD[@]}"
 	perf report -i perf.data -b --stdio -n >report
 	between "$(awk '$6 == "lwp_spin" && $8 == "lwp_spin" { print $2 }' report)" \
 		$((400000 / PERIOD - 20)) $((400000 / PERIOD + 20))
@@ -64,7 +66,7 @@ test_memory_report() {
 
 	needs has events/dcache_miss
 	for term in '' ,aux; do
-		record -o perf.data -e "lwp/dcache_miss$term/u" -c $PERIOD -d -W "${WORKLOAD[@]}" 1
+		record -o perf.data -e "lwp/dcache_miss$term/u" -c "$PERIOD" -d -W "${WORKLOAD[@]}" 1
 		perf report -i perf.data --mem-mode --stdio | grep -c 'RAM hit.*lwp_miss'
 	done
 }

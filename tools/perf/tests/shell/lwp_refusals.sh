@@ -2,7 +2,8 @@
 # LWP refusals name the cause and the remedy
 # SPDX-License-Identifier: GPL-2.0
 
-# shellcheck source-path=SCRIPTDIR
+# shellcheck disable=SC2317 # run_cases calls them by name
+# shellcheck source=tools/perf/tests/shell/lib/lwp.sh
 . "$(dirname "$0")/lib/lwp.sh"
 
 lacks() { ! has "$1"; }
@@ -18,7 +19,7 @@ stat_says() {
 }
 
 test_no_lwp() {
-	needs test ! -d $LWP_SYSFS
+	needs test ! -d "$LWP_SYSFS"
 	record_refuses "has no LWP.*lwp-run" lwp/insn_retired/
 	stat_says "has no LWP.*lwp-run" '{task-clock,lwp/insn_retired/}'
 }

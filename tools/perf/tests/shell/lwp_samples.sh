@@ -2,7 +2,8 @@
 # LWP aux samples equal ordinary ones
 # SPDX-License-Identifier: GPL-2.0
 
-# shellcheck source-path=SCRIPTDIR
+# shellcheck disable=SC2317 # run_cases calls them by name
+# shellcheck source=tools/perf/tests/shell/lib/lwp.sh
 . "$(dirname "$0")/lib/lwp.sh"
 
 # usage: record_twins EVENT PERF-RECORD-ARGUMENT...
@@ -11,20 +12,20 @@ record_twins() {
 }
 
 test_instructions() {
-	record_twins insn_retired -c $PERIOD --sample-cpu "${WORKLOAD[@]}"
+	record_twins insn_retired -c "$PERIOD" --sample-cpu "${WORKLOAD[@]}"
 	twins_agree comm,pid,tid,cpu,time,period,ip,sym,dso,misc --ns
 	between "$(grep -c lwp_spin decoded)" $((1200000 / PERIOD - 20)) $((1200000 / PERIOD + 20))
 }
 
 test_branches() {
-	record_twins branch_retired -c $PERIOD -d -j any,u,save_type "${WORKLOAD[@]}"
+	record_twins branch_retired -c "$PERIOD" -d -j any,u,save_type "${WORKLOAD[@]}"
 	twins_agree tid,addr,ip,brstack
 	grep -q /COND/ decoded
 }
 
 test_misses() {
 	needs has events/dcache_miss
-	record_twins dcache_miss -c $PERIOD -d -W "${WORKLOAD[@]}"
+	record_twins dcache_miss -c "$PERIOD" -d -W "${WORKLOAD[@]}"
 	twins_agree tid,addr,data_src,weight,ip,sym
 	grep -q 'RAM hit.*lwp_miss' decoded
 }
@@ -37,7 +38,7 @@ test_markers_and_values() {
 }
 
 test_per_thread_buffer() {
-	record_twins insn_retired -c $PERIOD --per-thread "${WORKLOAD[@]}"
+	record_twins insn_retired -c "$PERIOD" --per-thread "${WORKLOAD[@]}"
 	twins_agree tid,time,period,ip,sym --ns
 	equal "$(awk '{ print $1 }' decoded | sort -u | wc -l)" 1
 }

@@ -2,7 +2,8 @@
 # LWP stored recording of frame version 1, whole and damaged
 # SPDX-License-Identifier: GPL-2.0
 
-# shellcheck source-path=SCRIPTDIR
+# shellcheck disable=SC2317 # run_cases calls them by name
+# shellcheck source=tools/perf/tests/shell/lib/lwp.sh
 . "$(dirname "$0")/lib/lwp.sh"
 
 # Every later perf must read this file, so never record it again. It is of
@@ -23,7 +24,7 @@ records_in() {
 	for offset; do
 		sum=$((sum + $(od -An -tu1 -j $((offset + 8)) -N 1 perf.data)))
 	done
-	echo $sum
+	echo "$sum"
 }
 
 # usage: overwrite OFFSET BYTES
@@ -38,23 +39,23 @@ hex() { printf '%#x' "$1"; }
 leaves() {
 	local fields=tid,time,period,ip
 
-	perf script -i "$STORED" -F $fields --ns | sort >whole
-	samples $fields --ns 2>warnings | sort >left
+	perf script -i "$STORED" -F "$fields" --ns | sort >whole
+	samples "$fields" --ns 2>warnings | sort >left
 	equal "$(comm -13 whole left)" ""
-	equal $(($(wc -l <left) - $(samples $fields --no-itrace 2>/dev/null | wc -l))) "$1"
+	equal $(($(wc -l <left) - $(samples "$fields" --no-itrace 2>/dev/null | wc -l))) "$1"
 	grep -E "$2" warnings || { cat warnings; false; }
 }
 
 test_whole() {
 	copy_stored
 	twins_agree comm,pid,tid,cpu,time,period,synth,addr,data_src,weight,ip,dso,brstack --ns
-	equal "$(wc -l <decoded)" $NR_AUX_SAMPLES
-	equal "$(records_in "${frames[@]}")" $NR_AUX_SAMPLES
+	equal "$(wc -l <decoded)" "$NR_AUX_SAMPLES"
+	equal "$(records_in "${frames[@]}")" "$NR_AUX_SAMPLES"
 }
 
 test_dump() {
 	perf report -i "$STORED" -D >dump
-	equal "$(grep -cE '^\.  [0-9a-f]{8}:    [a-z_]+ id=' dump)" $NR_AUX_SAMPLES
+	equal "$(grep -cE '^\.  [0-9a-f]{8}:    [a-z_]+ id=' dump)" "$NR_AUX_SAMPLES"
 	grep 'frame version=1 .* period=100003 cpu=0 pid=' dump
 	grep 'marker id=255 .* ip=0x.* data1=0x7 data2=0x100000007 flags=0xaa' dump
 	grep -E 'branch_retired id=3 .* next=0x[0-9a-f]+ taken predicted' dump
@@ -66,8 +67,8 @@ test_truncated_in_a_record() {
 
 	copy_stored
 	size=$((frames[5] + 64 + 13))
-	truncate -s $size perf.data
-	leaves "$(records_in "${frames[@]:0:5}")" "truncated at offset $(hex $size)"
+	truncate -s "$size" perf.data
+	leaves "$(records_in "${frames[@]:0:5}")" "truncated at offset $(hex "$size")"
 	grep "damaged at file offset $(hex $((frames[5] + 64)))" warnings
 	says lwp/insn_retired/ samples event
 }
@@ -77,10 +78,10 @@ test_truncated_anywhere() {
 
 	copy_stored
 	for ((size = frames[-1]; size > frames[1]; size -= 997)); do
-		truncate -s $size perf.data
+		truncate -s "$size" perf.data
 		samples ip >left 2>warnings
 		[[ -s left ]]
-		grep -q "truncated at offset $(hex $size)" warnings
+		grep -q "truncated at offset $(hex "$size")" warnings
 	done
 }
 
@@ -89,7 +90,7 @@ test_recorder_killed() {
 	copy_stored
 	truncate -s $(($(od -An -tu8 -j 40 -N 16 perf.data | sed 's/ *\([0-9]\+\)/+\1/g'))) perf.data
 	overwrite 48 '\0\0\0\0'
-	leaves $NR_AUX_SAMPLES "truncated at offset"
+	leaves "$NR_AUX_SAMPLES" "truncated at offset"
 }
 
 test_truncated_pipe() {
@@ -123,10 +124,10 @@ test_damaged_event() {
 	for frame in "${frames[@]}"; do
 		((frame >= end)) || before+=("$frame")
 	done
-	overwrite $end '\0\0\0\0\0\0\0\0'
+	overwrite "$end" '\0\0\0\0\0\0\0\0'
 	perf script -i perf.data -F event >left 2>warnings
 	equal "$(grep -c aux left)" "$(records_in "${before[@]}")"
-	grep "event at offset $(hex $end) is damaged" warnings
+	grep "event at offset $(hex "$end") is damaged" warnings
 }
 
 test_unknown_record_id() {
@@ -140,7 +141,7 @@ test_unknown_record_id() {
 test_loss_in_a_frame() {
 	copy_stored
 	overwrite $((frames[5] + 12)) '\x2a'
-	leaves $NR_AUX_SAMPLES "aux/u lost 42 samples"
+	leaves "$NR_AUX_SAMPLES" "aux/u lost 42 samples"
 	says "Total Lost Samples: 42" perf report -i perf.data --stdio
 }
 

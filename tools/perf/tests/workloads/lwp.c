@@ -25,15 +25,16 @@ void lwp_mark(void);
 void lwp_miss(void);
 
 /* The processor may fuse the test with the branch. */
-asm(".pushsection .text\n"
-    ".globl lwp_spin\n"
-    ".type lwp_spin, @function\n"
-    "lwp_spin:	dec %rdi\n"
-    "		test %rdi, %rdi\n"
-    "		jnz lwp_spin\n"
-    "		ret\n"
-    ".size lwp_spin, . - lwp_spin\n"
-    ".popsection");
+asm(
+	".pushsection .text\n"
+	".globl lwp_spin\n"
+	".type lwp_spin, @function\n"
+	"lwp_spin:	dec %rdi\n"
+	"		test %rdi, %rdi\n"
+	"		jnz lwp_spin\n"
+	"		ret\n"
+	".size lwp_spin, . - lwp_spin\n"
+	".popsection");
 
 noinline void lwp_mark(void)
 {
@@ -72,7 +73,7 @@ static int lwp(int argc, const char **argv)
 #else
 static int lwp(int argc __maybe_unused, const char **argv __maybe_unused)
 {
-	fputs("The lwp workload needs x86-64.\n", stderr);
+	fputs("This workload needs x86-64.\n", stderr);
 	return 1;
 }
 #endif

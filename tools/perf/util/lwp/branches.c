@@ -294,12 +294,12 @@ int lwp_branches__init(struct lwp_trace *trace)
 		return 0;
 
 	if (!source) {
-		pr_err("--itrace asks for branches, but the recording has none. "
+		pr_err("--itrace asks for branches, but the recording has none.\n"
 		       "Record with -e lwp/branch_retired,aux/.\n");
 		return -EINVAL;
 	}
 	if (opts->last_branch && why_incomplete(trace, source->evsel)) {
-		pr_err("--itrace=l needs every branch, but %s %s. "
+		pr_err("--itrace=l needs every branch, but %s %s.\n"
 		       "Record with -e lwp/branch_retired,aux/ -c 1.\n",
 		       evsel__name(source->evsel), why_incomplete(trace, source->evsel));
 		return -EINVAL;

@@ -24,10 +24,12 @@
 	 PERF_SAMPLE_STACK_USER | PERF_SAMPLE_READ | PERF_SAMPLE_AUX)
 
 #define TRY_FULL	"or use a processor that has it, such as 'lwp-run --cpu full'."
-#define NO_SUCH_EVENT	"this processor's LWP has no %s event. Choose one from 'perf list lwp', " \
-			TRY_FULL
-#define NO_IP_FILTER	"this processor's LWP has no IP filtering, so a filtered count would not " \
-			"be exact. Filter samples with 'perf record', " TRY_FULL
+#define NO_SUCH_EVENT									\
+	"this processor's LWP has no %s event.\n"					\
+	"Choose one from 'perf list lwp', " TRY_FULL
+#define NO_IP_FILTER									\
+	"this processor's LWP has no IP filtering, so the count would not be exact.\n"	\
+	"Filter samples with 'perf record', " TRY_FULL
 
 #define say(...)	scnprintf(msg, size, __VA_ARGS__)
 
@@ -47,11 +49,10 @@ static int explain_scope(const struct perf_event_attr *attr, struct target *targ
 			 char *msg, size_t size)
 {
 	if (target__has_cpu(target))
-		return say("LWP follows tasks and cannot watch whole CPUs (-a, -C, or no command). "
-			   "Name a command, or a process with -p, or use a core event such as "
-			   "instructions.");
+		return say("LWP follows tasks and cannot watch whole CPUs (-a or -C).\n"
+			   "Name a command, or a process with -p, or use a core event such as instructions.");
 	if (attr->exclude_user)
-		return say("LWP sees only user mode, so a kernel-only event would count nothing. "
+		return say("LWP sees only user mode, so a kernel-only event would count nothing.\n"
 			   "Drop the 'k' modifier, or use a core event such as instructions:k.");
 	if (target->per_thread && attr->inherit && LWP_TERM_GET(aux, attr->config) &&
 	    attr->sample_period)
@@ -80,8 +81,7 @@ static int explain_terms(const struct perf_event_attr *attr, char *msg, size_t s
 			return say("the %s term is only for lwp/%s/. Drop it, or use that event.",
 				   term->name, lwp_record__name(term->event));
 		if (term->cap && !lwp__read_cap(term->cap))
-			return say("the %s term needs the %s capability, which this processor's LWP "
-				   "lacks. Drop the term, " TRY_FULL, term->name, term->cap);
+			return say("%s needs the %s capability, which this processor lacks.\nDrop the term, " TRY_FULL, term->name, term->cap);
 	}
 	if (LWP_TERM_GET(random, attr->config) && event_id(attr) == LWP_EVENT_MARKER)
 		return say("markers have no counter to randomize. Drop the random term.");
@@ -101,13 +101,13 @@ static int explain_range(const struct perf_event_attr *attr, char *msg, size_t s
 		return 0;
 
 	if (data_range)
-		return say("data_range selects among samples and cannot give an exact count. "
+		return say("data_range selects among samples and cannot give an exact count.\n"
 			   "Use 'perf record'.");
 	if (has_range && !lwp__read_cap("ip_filtering"))
 		return say(NO_IP_FILTER);
 	if (LWP_TERM_GET(ldlat, attr->config) % LWP_FILTER_LATENCY_UNIT)
-		return say("LWP counts by latency only in steps of %d cycles. Round ldlat to a "
-			   "multiple of that, or use 'perf record'.", LWP_FILTER_LATENCY_UNIT);
+		return say("LWP counts by latency only in steps of %d cycles.\n"
+			   "Round ldlat to a multiple of that, or use 'perf record'.", LWP_FILTER_LATENCY_UNIT);
 	return 0;
 }
 
@@ -135,7 +135,7 @@ static int explain_period(const struct perf_event_attr *attr, char *msg, size_t 
 		return 0;
 
 	if (period < min_period(attr))
-		return say("period %" PRIu64 " is below this processor's minimum%s. "
+		return say("period %" PRIu64 " is below this processor's minimum%s.\n"
 			   "Use a period of at least %" PRIu64 ".", period,
 			   LWP_TERM_GET(random, attr->config) ? " with that many random bits" : "",
 			   min_period(attr));
@@ -148,18 +148,18 @@ static int explain_period(const struct perf_event_attr *attr, char *msg, size_t 
 static int explain_samples(const struct perf_event_attr *attr, char *msg, size_t size)
 {
 	if (LWP_TERM_GET(aux, attr->config) && (attr->sample_type & LWP_LIVE_STATE))
-		return say("aux records have no call chains, registers, stack or counter values. "
+		return say("aux records have no call chains, registers, stack or counter values.\n"
 			   "Drop the aux term, or the option that asks for them.");
 
 	if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK) {
 		if (event_id(attr) != LWP_EVENT_BRANCH_RETIRED)
-			return say("only lwp/branch_retired/ records branches. Use that event, or "
-				   "drop -b, -j and --call-graph lbr.");
-		return say("LWP records user-mode branches of the kinds any, any_call, any_ret, "
-			   "call, cond, ind_call and ind_jmp. Choose among those with -j.");
+			return say("only lwp/branch_retired/ records branches.\n"
+				   "Use that event, or drop -b, -j and --call-graph lbr.");
+		return say("LWP cannot record these kinds of branch, nor any in the kernel.\n"
+			   "Give -j any, any_call, any_ret, call, cond, ind_call or ind_jmp, and u.");
 	}
 	if (attr->precise_ip > 2)
-		return say("LWP may record a later instruction than the one that was due. "
+		return say("LWP may record a later instruction than the one that was due.\n"
 			   "Use at most the 'pp' modifier.");
 	return 0;
 }
@@ -169,10 +169,9 @@ static int explain_group(struct evsel *evsel, char *msg, size_t size)
 	if (evsel__is_group_leader(evsel))
 		return 0;
 
-	return say("a thread has one LWP control block, and this group does not fit in it. "
-		   "Give its lwp events the same range and random term, and those of one kind "
-		   "the same filters and periods that divide each other, and keep them "
-		   "to 32; or do not group them.");
+	return say("a thread has one LWP control block, and this group does not fit in it.\n"
+		   "Split the group. Its lwp events, at most 32, must share a range and random term;\n"
+		   "those of one kind also their filters, with periods that divide each other.");
 }
 
 static int explain(struct evsel *evsel, struct target *target, int err, char *msg, size_t size)
@@ -240,7 +239,7 @@ void lwp__explain_parse(const char *events)
 		return;
 
 	if (!perf_pmus__find(LWP_PMU_NAME)) {
-		pr_err("\nThis machine has no LWP, or its kernel has no driver for it. "
+		pr_err("\nThis machine has no LWP, or its kernel has no driver for it.\n"
 		       "Put 'lwp-run' before the command to run it on an LWP processor.\n\n");
 		return;
 	}

@@ -174,7 +174,7 @@ static int take_piece(struct lwp_input *input, const struct lwp_piece *piece)
 	/* One kernel writes one version, so after a good frame another is damage. */
 	if (piece->kind == LWP_PIECE_NEWER && !trace->nr_frames) {
 		describe_place(input, piece->offset, place, sizeof(place));
-		pr_err("Found LWP frame version %u at %s, but this perf reads only version %u. "
+		pr_err("Found LWP frame version %u at %s, but this perf reads only version %u.\n"
 		       "Use a newer perf.\n", piece->frame.version, place, LWP_FRAME_VERSION);
 		return -EPROTONOSUPPORT;
 	}

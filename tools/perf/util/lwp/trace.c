@@ -264,7 +264,7 @@ int lwp__process_auxtrace_info(struct perf_session *session, union perf_event *e
 		return -EINVAL;
 
 	if (opts && (opts->callchain || opts->add_callchain || opts->add_last_branch)) {
-		pr_err("LWP recordings do not support --itrace=g, G or L. "
+		pr_err("LWP recordings do not support --itrace=g, G or L.\n"
 		       "For call chains, record with -g and without the aux term.\n");
 		return -EINVAL;
 	}

@@ -106,7 +106,7 @@ static int put_lwp_first(struct evlist *evlist)
 			first = evsel__leader(evsel);
 	}
 	if (!first) {
-		pr_err("An lwp event must lead the group of an event with the aux term. "
+		pr_err("An lwp event must lead the group of an event with the aux term.\n"
 		       "Put it first.\n");
 		return -EINVAL;
 	}
@@ -188,20 +188,24 @@ static int lwp_info_fill(struct auxtrace_record *itr, struct perf_session *sessi
 	return 0;
 }
 
+static struct parse_tag size_units[] = {
+	{ .tag = 'K', .mult = 1 << 10 },
+	{ .tag = 'k', .mult = 1 << 10 },
+	{ .tag = 'M', .mult = 1 << 20 },
+	{ .tag = 'm', .mult = 1 << 20 },
+	{ .tag = 'G', .mult = 1 << 30 },
+	{ .tag = 'g', .mult = 1 << 30 },
+	{ .tag = 0 },
+};
+
 static int lwp_parse_snapshot_options(struct auxtrace_record *itr __maybe_unused,
 				      struct record_opts *opts, const char *str)
 {
-	static struct parse_tag units[] = {
-		{ 'K', 1 << 10 }, { 'k', 1 << 10 },
-		{ 'M', 1 << 20 }, { 'm', 1 << 20 },
-		{ 'G', 1 << 30 }, { 'g', 1 << 30 },
-		{ .tag = 0 },
-	};
 	char *end;
 	u64 size = strtoull(str, &end, 0);
 
 	if (*end)
-		size = end[1] ? ULONG_MAX : parse_tag_value(str, units);
+		size = end[1] ? ULONG_MAX : parse_tag_value(str, size_units);
 	if (size > INT_MAX) {
 		pr_err("'%s' is no snapshot size. Give bytes, or a size such as 64K.\n", str);
 		return -EINVAL;

@@ -19,7 +19,7 @@ make_corpus() {
 	local offset
 
 	mkdir corpus
-	for offset in $(grep -obUaP '\x00LWP\x01' "$STORED" | cut -d : -f 1); do
+	grep -obUaP '\x00LWP\x01' "$STORED" | cut -d : -f 1 | while read -r offset; do
 		tail -c +$((offset + 1)) "$STORED" | head -c 512 >"corpus/$offset"
 	done
 }
