@@ -50,7 +50,9 @@ test_top() {
 	trap "kill $!" EXIT
 
 	: >screen
-	quit_once_shown lwp_spin | perf top --stdio -d 1 -e lwp/insn_retired,aux/u -c 1000003 -p $! >screen
+	# shellcheck disable=SC2094 # it watches the output grow
+	quit_once_shown lwp_spin |
+		perf top --stdio -d 1 -e lwp/insn_retired,aux/u -c 1000003 -p $! >screen
 	grep '%.* lwp_spin' screen
 }
 

@@ -217,7 +217,7 @@ static int lwp_parse_snapshot_options(struct auxtrace_record *itr __maybe_unused
 	return 0;
 }
 
-static int for_each_aux_event(struct auxtrace_record *itr, int (*action)(struct evsel *evsel))
+static int apply_to_aux_events(struct auxtrace_record *itr, int (*action)(struct evsel *evsel))
 {
 	struct evsel *evsel;
 	int err = 0;
@@ -243,12 +243,12 @@ static int resume_evsel(struct evsel *evsel)
 /* Disabling also drains the rings, which brings the snapshot up to date. */
 static int lwp_snapshot_start(struct auxtrace_record *itr)
 {
-	return for_each_aux_event(itr, pause_evsel);
+	return apply_to_aux_events(itr, pause_evsel);
 }
 
 static int lwp_snapshot_finish(struct auxtrace_record *itr)
 {
-	return for_each_aux_event(itr, resume_evsel);
+	return apply_to_aux_events(itr, resume_evsel);
 }
 
 /* The head never wraps. Starting where the last snapshot ended takes no record twice. */
