@@ -7,29 +7,30 @@ The inputs of bench/machine, which are the same each time, and its Python job.
 import random
 import sqlite3
 import sys
+from collections.abc import Callable
 
 LETTERS = "eeeeeetttttaaaaoooiiinnnssshhrrddllcumwfgypbvk"
 
 
-def vocabulary():
+def vocabulary() -> list[str]:
     words = ["".join(random.choices(LETTERS, k=random.randint(2, 11))) for _ in range(20000)]
     # As in a language, the nth word is a nth as common as the first.
     return random.choices(words, [1 / rank for rank in range(1, len(words) + 1)], k=200000)
 
 
-def text(lines):
+def text(lines: int) -> None:
     words = vocabulary()
     for _ in range(lines):
         print(" ".join(random.choices(words, k=random.randint(3, 12))), random.randrange(10**6))
 
 
-def expression(depth):
+def expression(depth: int) -> str:
     if not depth:
         return random.choice(["a", "b", "i", "p[i]", "p[a & 63]", str(random.randrange(1, 999))])
     return f"({expression(depth - 1)} {random.choice('+-*^&|')} {expression(depth - 1)})"
 
 
-def source(functions):
+def source(functions: int) -> None:
     print("#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>")
     for number in range(functions):
         callee = f"f{random.randrange(number)}(p + 1, b, a)" if number else "rand()"
@@ -46,7 +47,7 @@ def source(functions):
         }}""")
 
 
-def database(rows):
+def database(rows: int) -> None:
     words = vocabulary()
     db = sqlite3.connect(":memory:")
     db.execute("CREATE TABLE sale (item TEXT, shop INTEGER, price REAL)")
@@ -54,11 +55,13 @@ def database(rows):
         (random.choice(words), random.randrange(500), random.random() * 100)
         for _ in range(rows)))
     db.execute("CREATE INDEX by_item ON sale (item)")
-    totals = {}
+    totals: dict[str, float] = {}
     for item, shop, price in db.execute("SELECT item, shop, sum(price) FROM sale GROUP BY 1, 2"):
         totals[item.title()] = totals.get(item.title(), 0) + price * (shop % 7)
-    print(max(totals, key=totals.get))
+    print(max(totals, key=lambda item: totals[item]))
 
+
+JOBS: dict[str, Callable[[int], None]] = {"text": text, "source": source, "database": database}
 
 random.seed(1)
-{"text": text, "source": source, "database": database}[sys.argv[1]](int(sys.argv[2]))
+JOBS[sys.argv[1]](int(sys.argv[2]))

@@ -21,7 +21,6 @@
 #define BATCH		1024
 #define ALL_FLAGS	0x8d5
 #define FAULTS_SHOWN	20
-#define EXIT_SKIP	77
 
 _Static_assert(offsetof(struct state, flags) == STATE_FLAGS &&
 	       offsetof(struct state, mxcsr) == STATE_MXCSR &&
@@ -47,14 +46,16 @@ static void end_trial(int signal, siginfo_t *info, void *context)
 
 static void map(uint64_t address, size_t size, int protection)
 {
-	if (mmap((void *)address, size, protection,
-		 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE | MAP_POPULATE, -1, 0) == MAP_FAILED)
+	int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE | MAP_POPULATE;
+
+	if (mmap((void *)address, size, protection, flags, -1, 0) == MAP_FAILED)
 		err(1, "mmap");
 }
 
 static void prepare(void)
 {
 	static char stack[1 << 16];
+	const stack_t alternate = { .ss_sp = stack, .ss_size = sizeof(stack) };
 	const struct sigaction action = {
 		.sa_sigaction = end_trial, .sa_flags = SA_SIGINFO | SA_ONSTACK,
 	};
@@ -63,7 +64,7 @@ static void prepare(void)
 	map(CODE, BATCH * SLOT_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC);
 	map(DATA + PAGE, PAGE, PROT_READ | PROT_WRITE);
 	map(DATA_READ_ONLY, PAGE, PROT_READ);
-	if (sigaltstack(&(stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) }, NULL) ||
+	if (sigaltstack(&alternate, NULL) ||
 	    sigaction(SIGILL, &action, NULL) || sigaction(SIGSEGV, &action, NULL) ||
 	    sigaction(SIGBUS, &action, NULL) || sigaction(SIGFPE, &action, NULL) ||
 	    syscall(SYS_arch_prctl, ARCH_SET_GS, GS_BASE))
@@ -175,8 +176,8 @@ static int compare(unsigned int count, uint64_t seed, char **paths)
 	}
 	printf("%u trials ran without a signal, %u differ from TCG, %u from the host too\n",
 	       completed, unlike_tcg, faults);
-	/* TCG is not exact in floating point, so this means that it ran everything. */
-	return unlike_tcg ? !!faults : EXIT_SKIP;
+	/* TCG is not quite exact, so with no difference nothing has run natively. */
+	return faults || !unlike_tcg;
 }
 
 int main(int argc, char **argv)

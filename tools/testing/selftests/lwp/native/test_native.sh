@@ -6,26 +6,20 @@
 # shellcheck source=tools/testing/selftests/lwp/lib.sh
 . "$(dirname "$0")/../lib.sh"
 
-readonly ROUNDS=${ROUNDS:-8} SEED=${SEED:-1} EXIT_SKIP=77
+readonly ROUNDS=${ROUNDS:-8} SEED=${SEED:-1}
 
 random_instructions() {
 	local name="random instructions act as on the host, or as in TCG"
 	local run=("$PROGRAMS/instructions" run "$ROUNDS" "$SEED")
 
-	if ! grep -qw avx /proc/cpuinfo; then
-		skip "$name" "the host has no AVX"
+	if ! grep -qw adx /proc/cpuinfo || ! grep -qw avx2 /proc/cpuinfo; then
+		skip "$name" "the host is too old for native code"
 		return
 	fi
 	"${run[@]}" >host
 	guest "${run[@]}" >native
 	guest --cpu full,native=0 "${run[@]}" >tcg
-	"$PROGRAMS/instructions" compare "$ROUNDS" "$SEED" native host tcg >verdict 2>&1
-	case $? in
-	0) pass "$name" ;;
-	"$EXIT_SKIP") grep -qw adx /proc/cpuinfo && fail "$name" || skip "$name" "the host is too old" ;;
-	*) fail "$name" ;;
-	esac
-	diagnose <verdict
+	check "$name" "$PROGRAMS/instructions" compare "$ROUNDS" "$SEED" native host tcg
 }
 
 # usage: profile NATIVE
