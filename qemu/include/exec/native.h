@@ -9,7 +9,7 @@
 
 #include "exec/vaddr.h"
 
-/* Returns the code's size, -1 if the buffer is full, or 0 to leave it to TCG. */
+/* Returns the code's size, -1 if the buffer is full, or 0 to leave to TCG. */
 int native_translate(CPUState *cpu, TranslationBlock *tb, int max_insns,
                      vaddr pc, void *host_pc);
 

@@ -51,8 +51,10 @@ static inline const char *lwp_decoding_fault(const u8 *data, size_t size)
 		if (piece.offset != at || at % 32 || !piece.size || piece.size > size - at)
 			return "the pieces do not follow each other";
 
-		fault = piece.kind == LWP_PIECE_FRAME ? lwp_frame_fault(&piece, data + at) :
-							lwp_stray_fault(&piece, data + at, size - at);
+		if (piece.kind == LWP_PIECE_FRAME)
+			fault = lwp_frame_fault(&piece, data + at);
+		else
+			fault = lwp_stray_fault(&piece, data + at, size - at);
 		at += piece.size;
 	}
 	return fault ?: at == size ? NULL : "the pieces end early";

@@ -144,7 +144,9 @@ static bool lwp_open_frame(struct lwp_aux_writer *writer, struct lwp_event *le,
 /* A snapshot drops the frame whose head is overwritten, so frames are a small part of it. */
 static unsigned long lwp_frame_room(const struct lwp_aux_writer *writer)
 {
-	return min(writer->room, writer->area->size / 8 / LWP_RECORD_SIZE - writer->frame.nr_records);
+	unsigned long max_records = writer->area->size / 8 / LWP_RECORD_SIZE;
+
+	return min(writer->room, max_records - writer->frame.nr_records);
 }
 
 static void lwp_count_lost(struct lwp_event *le, u64 lost)
@@ -173,9 +175,10 @@ void lwp_aux_write(struct lwp_event *le, struct lwp_clock *clock,
 
 		nr = min3((unsigned long)(end - records), lwp_frame_room(writer),
 			  (PAGE_SIZE - offset_in_page(writer->head)) / LWP_RECORD_SIZE);
+		to = lwp_aux_at(writer->area, writer->head);
 
 		/* With another id, a task could pass a record off as another task's frame. */
-		for (to = lwp_aux_at(writer->area, writer->head), to_end = to + nr; to < to_end; to++) {
+		for (to_end = to + nr; to < to_end; to++) {
 			*to = *records++;
 			to->id = id;
 		}

@@ -90,16 +90,18 @@ static void lwp_scan_ring(struct lwp_run *run, const struct lwp_ring *ring, u32 
 	/* Records tend to be like their neighbours, so take a stretch of them at a time. */
 	while (run->scanned < nr) {
 		const struct lwp_record *first = lwp_ring_record(ring, run->scanned);
-		const struct lwp_record *end = first + lwp_records_in_page(first, nr - run->scanned);
-		const struct lwp_record *other = first + 1;
+		u32 in_page = lwp_records_in_page(first, nr - run->scanned);
+		const struct lwp_record *other = first + 1, *end = first + in_page;
 		u8 id = READ_ONCE(first->id);
 		unsigned int source = lwp_source_of(id);
 
 		while (other < end && other->id == id)
 			other++;
 
-		if (source < LWP_NR_SOURCES)
-			run->sources[array_index_nospec(source, LWP_NR_SOURCES)].records += other - first;
+		if (source < LWP_NR_SOURCES) {
+			source = array_index_nospec(source, LWP_NR_SOURCES);
+			run->sources[source].records += other - first;
+		}
 		run->scanned += other - first;
 	}
 }

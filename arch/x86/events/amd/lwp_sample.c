@@ -242,7 +242,8 @@ static void lwp_flush_batch(struct lwp_output *out)
 static void lwp_fill_branch(struct perf_branch_entry *entry, struct perf_event *event,
 			    const struct lwp_record *record, int kind)
 {
-	bool known = (record->flags & LWP_BRANCH_PREDICTION_VALID) && !branch_sample_no_flags(event);
+	bool known = (record->flags & LWP_BRANCH_PREDICTION_VALID) &&
+		     !branch_sample_no_flags(event);
 
 	*entry = (struct perf_branch_entry) {
 		.from		= record->ip,

@@ -18,7 +18,8 @@ struct lwp_event *lwp_find_rival(struct lwp_thread *thread, const struct lwp_eve
 
 		if (other == le)
 			continue;
-		if (leader != other_leader && (leader->attr.exclusive || other_leader->attr.exclusive))
+		if (leader != other_leader &&
+		    (leader->attr.exclusive || other_leader->attr.exclusive))
 			return other;
 		if (++nr > LWP_MAX_EVENTS || !lwp_can_share(&le->config, &other->config))
 			return other;

@@ -40,8 +40,10 @@ test_report_annotate_and_diff() {
 	equal "$(awk '$1 > 30 && $1 < 37 { print $4 }' annotated | xargs)" "dec test jne"
 
 	# Baseline and difference are on one line only if perf diff pairs the events.
-	perf diff --sort symbol ordinary.data perf.data | grep -E '% +[-+][0-2]\.[0-9]+% .* lwp_spin'
-	perf inject -i perf.data -o - | perf diff --sort symbol ordinary.data - | grep -E '% .* lwp_spin'
+	perf diff --sort symbol ordinary.data perf.data |
+		grep -E '% +[-+][0-2]\.[0-9]+% .* lwp_spin'
+	perf inject -i perf.data -o - | perf diff --sort symbol ordinary.data - |
+		grep -E '% .* lwp_spin'
 }
 
 test_pipe() {
@@ -68,7 +70,8 @@ test_groups() {
 }
 
 test_snapshot() {
-	record -o perf.data -e "$AUX" -c "$PERIOD" -m ,4 --snapshot=e --per-thread "${WORKLOAD[@]}" 1000000
+	record -o perf.data -e "$AUX" -c "$PERIOD" -m ,4 --snapshot=e --per-thread \
+		"${WORKLOAD[@]}" 1000000
 	samples ip,sym >decoded 2>warnings
 	equal "$(<warnings)" ""
 
@@ -82,7 +85,9 @@ test_snapshots_do_not_overlap() {
 	# shellcheck disable=SC2016
 	record -o perf.data -e lwp/marker,aux/u -c 1 -S --control fifo:control,ack bash -c '
 		for _ in 1 2; do
-			"$@" 1; echo snapshot >control; read -r <ack; echo ping >control; read -r <ack
+			"$@" 1
+			echo snapshot >control; read -r <ack
+			echo ping >control; read -r <ack
 		done
 		"$@" 1' - "${WORKLOAD[@]}"
 	equal "$(samples synth | wc -l)" 16

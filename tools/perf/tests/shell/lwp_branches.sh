@@ -39,7 +39,8 @@ test_single_branches() {
 test_calls_and_returns() {
 	needs can_trace
 	record -o perf.data "${TRACE[@]}" --filter "filter lwp_mark @ $PERF" "${WORKLOAD[@]}" 1
-	equal "$(samples flags,ip --itrace=cr | awk '{ print $1 }' | uniq -c | xargs)" "8 call 1 return"
+	equal "$(samples flags,ip --itrace=cr | awk '{ print $1 }' | uniq -c | xargs)" \
+		"8 call 1 return"
 	equal "$(samples flags,ip --itrace=r | awk '{ print $1 }')" return
 	refuses "needs every branch.*has a filter" perf script -i perf.data --itrace=l8
 }

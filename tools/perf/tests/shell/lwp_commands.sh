@@ -48,6 +48,10 @@ test_top() {
 	nice -n 19 "${WORKLOAD[@]}" 1000000000000 &
 	# shellcheck disable=SC2064 # these are the ids of now
 	trap "kill $!" EXIT
+	# perf top misses an exec that comes while it starts.
+	until grep -q '^Threads:.4$' /proc/$!/status; do
+		sleep 0.1
+	done
 
 	: >screen
 	# shellcheck disable=SC2094 # it watches the output grow
@@ -58,8 +62,8 @@ test_top() {
 
 test_branch_report() {
 	record -o perf.data -e lwp/branch_retired/u -c "$PERIOD" -b "${WORKLOAD[@]}"
-	perf report -i perf.data -b --stdio -n >report
-	between "$(awk '$6 == "lwp_spin" && $8 == "lwp_spin" { print $2 }' report)" \
+	perf report -i perf.data -b --stdio -n >branches
+	between "$(awk '$6 == "lwp_spin" && $8 == "lwp_spin" { print $2 }' branches)" \
 		$((400000 / PERIOD - 20)) $((400000 / PERIOD + 20))
 }
 
@@ -68,7 +72,8 @@ test_memory_report() {
 
 	needs has events/dcache_miss
 	for term in '' ,aux; do
-		record -o perf.data -e "lwp/dcache_miss$term/u" -c "$PERIOD" -d -W "${WORKLOAD[@]}" 1
+		record -o perf.data -e "lwp/dcache_miss$term/u" -c "$PERIOD" -d -W \
+			"${WORKLOAD[@]}" 1
 		perf report -i perf.data --mem-mode --stdio | grep -c 'RAM hit.*lwp_miss'
 	done
 }

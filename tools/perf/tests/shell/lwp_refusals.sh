@@ -72,7 +72,8 @@ test_missing_ip_filter() {
 	needs has events/insn_retired
 	needs lacks caps/ip_filtering
 	stat_says "no IP filtering.*perf record" lwp/insn_retired,ip_base=1,ip_limit=2/u
-	stat_says "no IP filtering.*perf record" lwp/insn_retired/u --filter "filter lwp_spin @ $PERF"
+	stat_says "no IP filtering.*perf record" lwp/insn_retired/u \
+		--filter "filter lwp_spin @ $PERF"
 }
 
 test_missing_prediction_filter() {

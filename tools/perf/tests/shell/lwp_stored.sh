@@ -88,7 +88,7 @@ test_truncated_anywhere() {
 # The header's data size is still 0, and nothing follows the data.
 test_recorder_killed() {
 	copy_stored
-	truncate -s $(($(od -An -tu8 -j 40 -N 16 perf.data | sed 's/ *\([0-9]\+\)/+\1/g'))) perf.data
+	truncate -s "$(od -An -tu8 -j 40 -N 16 perf.data | awk '{ print $1 + $2 }')" perf.data
 	overwrite 48 '\0\0\0\0'
 	leaves "$NR_AUX_SAMPLES" "truncated at offset"
 }

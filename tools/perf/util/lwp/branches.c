@@ -273,7 +273,8 @@ static struct lwp_source *choose_source(struct lwp_trace *trace)
 	for (size_t i = 0; i < trace->nr_sources; i++) {
 		struct lwp_source *source = &trace->sources[i];
 
-		if (LWP_TERM_GET(event, source->evsel->core.attr.config) != LWP_EVENT_BRANCH_RETIRED)
+		if (LWP_TERM_GET(event, source->evsel->core.attr.config) !=
+		    LWP_EVENT_BRANCH_RETIRED)
 			continue;
 		if (!why_incomplete(trace, source->evsel))
 			return source;
@@ -317,7 +318,8 @@ int lwp_branches__init(struct lwp_trace *trace)
 	if (singles)
 		err = add_event(trace, 1, PERF_SAMPLE_ADDR, &branches->singles);
 	if (!err && opts->last_branch)
-		err = add_event(trace, branches->depth, PERF_SAMPLE_BRANCH_STACK, &branches->stacks);
+		err = add_event(trace, branches->depth, PERF_SAMPLE_BRANCH_STACK,
+				&branches->stacks);
 	return err;
 }
 

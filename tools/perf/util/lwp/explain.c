@@ -81,7 +81,8 @@ static int explain_terms(const struct perf_event_attr *attr, char *msg, size_t s
 			return say("the %s term is only for lwp/%s/. Drop it, or use that event.",
 				   term->name, lwp_record__name(term->event));
 		if (term->cap && !lwp__read_cap(term->cap))
-			return say("%s needs the %s capability, which this processor lacks.\nDrop the term, " TRY_FULL, term->name, term->cap);
+			return say("%s needs the %s capability, which this processor lacks.\n"
+				   "Drop the term, " TRY_FULL, term->name, term->cap);
 	}
 	if (LWP_TERM_GET(random, attr->config) && event_id(attr) == LWP_EVENT_MARKER)
 		return say("markers have no counter to randomize. Drop the random term.");
@@ -107,7 +108,8 @@ static int explain_range(const struct perf_event_attr *attr, char *msg, size_t s
 		return say(NO_IP_FILTER);
 	if (LWP_TERM_GET(ldlat, attr->config) % LWP_FILTER_LATENCY_UNIT)
 		return say("LWP counts by latency only in steps of %d cycles.\n"
-			   "Round ldlat to a multiple of that, or use 'perf record'.", LWP_FILTER_LATENCY_UNIT);
+			   "Round ldlat to a multiple of that, or use 'perf record'.",
+			   LWP_FILTER_LATENCY_UNIT);
 	return 0;
 }
 

@@ -96,7 +96,8 @@ static int follow_event(struct lwp_trace *trace, union perf_event *event, u64 id
 }
 
 static int lwp_process_event(struct perf_session *session, union perf_event *event,
-			     struct perf_sample *sample, const struct perf_tool *tool __maybe_unused)
+			     struct perf_sample *sample,
+			     const struct perf_tool *tool __maybe_unused)
 {
 	struct lwp_trace *trace = to_trace(session);
 	int err = 0;
@@ -121,8 +122,8 @@ static int deliver_untold_loss(struct lwp_trace *trace, struct lwp_source *sourc
 {
 	struct perf_record_lost_samples *lost = &trace->event->lost_samples;
 	struct perf_sample sample = { .id = source->evsel->core.id[0] };
-	int id_size = perf_event__synthesize_id_sample((void *)(lost + 1),
-						       source->evsel->core.attr.sample_type, &sample);
+	u64 sample_type = source->evsel->core.attr.sample_type;
+	int id_size = perf_event__synthesize_id_sample((void *)(lost + 1), sample_type, &sample);
 
 	*lost = (struct perf_record_lost_samples) {
 		.header.type	= PERF_RECORD_LOST_SAMPLES,

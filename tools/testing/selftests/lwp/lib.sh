@@ -20,6 +20,8 @@ trap 'rm -rf "$SCRATCH"' EXIT
 cd "$SCRATCH" || exit
 # perf's build-id cache and configuration must not be the user's.
 export PERF_BUILDID_DIR=$SCRATCH/.debug PERF_CONFIG=/dev/null LC_ALL=C
+# A make that a test runs is no part of the one that runs the tests.
+unset MAKEFLAGS MAKELEVEL MFLAGS PREFIX DESTDIR
 
 # Results go to a descriptor of their own, whatever a test does with its output.
 exec {tap}>&1

@@ -152,7 +152,8 @@ struct lwp_record {
 #define LWP_TERM_long_period_LO		38
 #define LWP_TERM_long_period_HI		63
 
-#define LWP_TERM_MAX(name)		(~0ULL >> (63 - LWP_TERM_##name##_HI + LWP_TERM_##name##_LO))
+#define LWP_TERM_MAX(name) \
+	(~0ULL >> (63 - LWP_TERM_##name##_HI + LWP_TERM_##name##_LO))
 #define LWP_TERM_SET(name, value)	((__u64)(value) << LWP_TERM_##name##_LO)
 #define LWP_TERM_GET(name, config)	(((config) >> LWP_TERM_##name##_LO) & LWP_TERM_MAX(name))
 #define LWP_TERM_MASK(name)		LWP_TERM_SET(name, LWP_TERM_MAX(name))

@@ -45,8 +45,8 @@ void lwp_choices_start(LWPCPU *cpu)
         session->choices = saved->choices;
         return;
     }
-    session->choices.stream =
-        qemu_xxhash6(cpu->seed, 0, CPU(cpu)->cpu_index, cpu->sessions_started++);
+    session->choices.stream = qemu_xxhash6(cpu->seed, 0, CPU(cpu)->cpu_index,
+                                           cpu->sessions_started++);
     lwp_choices_rewind(cpu);
     for (LWPEvent event = LWP_EVENT_INSN; event < LWP_EVENT_END; event++) {
         lwp_draw_skid(cpu, event);

@@ -1,10 +1,10 @@
 /*
  * The hardware events, 2 to 6: from work done to counters and records
  *
- * A record is first gathered, which makes it the pending one, then stored, which
- * reloads its counter. A precise part does both at once unless the ring is out of
- * reach. A counter that finds the pending slot taken goes on falling, and has its
- * record at a later occurrence.
+ * A record is first gathered, which makes it the pending one, then stored,
+ * which reloads its counter. A precise part does both at once unless the ring
+ * is out of reach. A counter that finds the pending slot taken goes on falling,
+ * and has its record at a later occurrence.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */

@@ -1,12 +1,12 @@
 /*
  * The meter: exact counts at the price of a subtraction per block
  *
- * A counted block starts by taking its instructions from a budget, which is how
- * many can run before any counter needs attention. A block that would overdraw it
- * is refused. A copy cut short then runs up to the instruction in question and
- * leaves the budget negative, so the next block is refused too: that is a stop.
- * Branches and loads can force a stop, as they always end their block. At a stop
- * the work goes to the counters, and they name a new budget.
+ * A counted block starts by taking its instructions from a budget, which is
+ * how many can run before any counter needs attention. A block that would
+ * overdraw it is refused. A copy cut short then runs up to the instruction in
+ * question and leaves the budget negative, so the next block is refused too:
+ * that is a stop. Branches and loads can force a stop, as they always end their
+ * block. At a stop the work goes to the counters, and they name a new budget.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */

@@ -163,7 +163,8 @@ LWPStoreResult lwp_store(const LWPAccess *access, LWPRecord record)
 
 void lwp_draw_skid(LWPCPU *cpu, LWPEvent event)
 {
-    cpu->session.choices.skid[event] = lwp_lateness(cpu, USUAL_SKID, LWP_MAX_SKID);
+    cpu->session.choices.skid[event] =
+        lwp_lateness(cpu, USUAL_SKID, LWP_MAX_SKID);
 }
 
 /* Adding to the counter takes the overrun off the next period. */

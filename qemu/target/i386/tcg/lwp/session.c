@@ -77,7 +77,8 @@ void lwp_session_adopt(LWPCPU *cpu, LWPSession *session, const LWPBlock *block)
     session->limit_ip = le64_to_cpu(block->limit_ip);
 
     for (LWPEvent event = LWP_EVENT_VALUE; event < LWP_EVENT_END; event++) {
-        int32_t wanted = lwp_counter_from_word(block->event[event - 1].interval);
+        int32_t wanted =
+            lwp_counter_from_word(block->event[event - 1].interval);
         int32_t least = event == LWP_EVENT_VALUE ? 0 : cpu->part->min_interval;
 
         session->interval[event] = MAX(wanted, least);

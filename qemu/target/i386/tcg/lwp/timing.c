@@ -142,7 +142,7 @@ bool lwp_cache_load(LWPCPU *cpu, vaddr address, uint32_t size, LWPMiss *miss)
 
 /*
  * Learns a conditional branch's direction, and returns true if it was foreseen.
- * Only the offset in the page is used, which address randomisation leaves alone.
+ * It uses only the offset in the page, which is not randomised.
  */
 bool lwp_predict(LWPPredictor *predictor, vaddr ip, bool taken)
 {

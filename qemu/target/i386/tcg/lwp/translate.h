@@ -19,7 +19,7 @@
 typedef enum LWPCharge {
     /* With its whole block, before that starts */
     LWP_CHARGE_AHEAD,
-    /* Once it is done: it looks at the counters, or may turn out not to count */
+    /* Once it is done: it reads the counters, or may turn out not to count */
     LWP_CHARGE_AFTER,
     /* It raises an exception or enters the kernel. */
     LWP_CHARGE_NEVER,

@@ -79,7 +79,8 @@ static inline HostOperand host_reg(int reg)
     return (HostOperand) { .reg = reg };
 }
 
-static inline HostOperand host_indexed(int base, int index, int32_t displacement)
+static inline HostOperand host_indexed(int base, int index,
+                                       int32_t displacement)
 {
     return (HostOperand) { NO_REG, base, index, 0, displacement };
 }

@@ -167,7 +167,8 @@ static void describe_block(TranslationBlock *tb, const Source *source)
     tb->size = end_of(last) - first->offset;
     tb->icount = source->nr_insns;
     for (int i = 0; i < ARRAY_SIZE(tb->jmp_reset_offset); i++) {
-        tb->jmp_reset_offset[i] = tb->jmp_insn_offset[i] = TB_JMP_OFFSET_INVALID;
+        tb->jmp_reset_offset[i] = TB_JMP_OFFSET_INVALID;
+        tb->jmp_insn_offset[i] = TB_JMP_OFFSET_INVALID;
     }
 
     tb->native = true;

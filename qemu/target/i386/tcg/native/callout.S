@@ -14,7 +14,7 @@
 
 /*
  * The callouts are called, but return by a jump: what follows the call is a
- * NativeSite. C answers with the place to go in RAX, and a value for RSI in RDX.
+ * NativeSite. C answers with where to go in RAX, and a value for RSI in RDX.
  */
 
 /* From TCG's code, where RBP is the CPUX86State. */

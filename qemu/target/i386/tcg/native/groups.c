@@ -1,9 +1,9 @@
 /*
  * Sharing one TLB look-up among several accesses
  *
- * Accesses to a stack frame or to one structure lie close together, at distances
- * that are known in advance. The first of such a group checks that all are in
- * its page. If they are not, it jumps to a twin of the block without groups.
+ * Accesses to a stack frame or to one structure lie close together, at known
+ * distances. The first of such a group checks that all are in its page. If they
+ * are not, it jumps to a twin of the block without groups.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -28,7 +28,7 @@ static void join(Planner *p, Access *access)
     Group *group = p->open[base];
     int64_t place = p->moved[base] + access->address.displacement;
 
-    /* A store cannot lean on a load, which must not ask for more than it needs. */
+    /* A store cannot lean on a load, which must ask only for what it needs. */
     if (!group || (access->store && !group->leader->store) ||
         MAX(group->end, place + access->size) - MIN(group->start, place) >
         MAX_SPAN || (group->slot < 0 && p->nr_slots == NATIVE_GROUP_SLOTS)) {
@@ -83,7 +83,8 @@ static void follow_registers(Planner *p, const NativeInsn *insn)
     uint32_t op = insn->op & ~OP_REX, traits = insn->traits;
 
     if ((op == (X86_ARITH_IMM | OP_W) || op == (X86_ARITH_IMM8 | OP_W)) &&
-        insn->rm != NO_REG && (insn->reg == DIGIT_ADD || insn->reg == DIGIT_SUB)) {
+        insn->rm != NO_REG &&
+        (insn->reg == DIGIT_ADD || insn->reg == DIGIT_SUB)) {
         p->moved[insn->rm] += insn->reg == DIGIT_ADD ? insn->imm : -insn->imm;
         return;
     }

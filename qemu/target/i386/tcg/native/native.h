@@ -35,13 +35,13 @@ typedef struct NativeTLBEntry {
     bool has_code;
 } NativeTLBEntry;
 
-/* An address has two places: its own, and the one with the lowest bit flipped. */
+/* An address has two places: its own, and that with the lowest bit flipped. */
 typedef struct NativeJump {
     vaddr pc;
     const uint8_t *code;
 } NativeJump;
 
-/* The caches of one privilege. Each lists its used entries, to flush quickly. */
+/* The caches of one privilege. Each lists its used entries, to flush fast. */
 typedef struct NativeSpace {
     NativeTLBEntry tlb[1 << NATIVE_TLB_BITS];
     NativeJump jumps[1 << NATIVE_JUMP_BITS];

@@ -68,7 +68,7 @@ const NativeOpcode native_general_opcodes[] = {
     { ONE(OP_0F | 0xa5), P_NONE, SIZE_V, E_BOTH | G_READ | FLAGS_BOTH },
     { ONE(OP_0F | 0xad), P_NONE, SIZE_V, E_BOTH | G_READ | FLAGS_BOTH },
 
-    /* BT, BTS, BTR and BTC. A bit number in a register can reach any address. */
+    /* BT, BTS, BTR and BTC. A bit number in a register reaches any address. */
     { ONE(OP_0F | 0xa3), SIZED, 0, COMPARE | G_READ | FLAGS_READ | REG_ONLY },
     { ONE(OP_0F | 0xab), SIZED, 0, UPDATE | G_READ | FLAGS_READ | REG_ONLY },
     { ONE(OP_0F | 0xb3), SIZED, 0, UPDATE | G_READ | FLAGS_READ | REG_ONLY },
@@ -83,7 +83,7 @@ const NativeOpcode native_general_opcodes[] = {
     { OP_0F | 0xc8, OP_0F | 0xcf, P_NONE, 0, E_BOTH | E_IN_OPCODE },
     { ONE(OP_0F38 | 0xf0), P_F2, 1, COMBINE | E_BYTE },
     { ONE(OP_0F38 | 0xf1), P_F2, SIZE_V, COMBINE },
-    /* ANDN, BLSR to BLSI, BZHI, PEXT and PDEP, MULX, BEXTR, SHLX to SHRX, RORX */
+    /* ANDN, BLSR to BLSI, BZHI, PEXT, PDEP, MULX, BEXTR, SHLX to SHRX, RORX */
     { ONE(OP_0F38 | 0xf2), P_NONE, SIZE_Y,
       SCALAR_VEX | LOAD | B_READ | FLAGS_WRITE },
     { ONE(OP_0F38 | 0xf3), P_NONE, SIZE_Y, SCALAR_VEX | COMPARE | B_WRITE,

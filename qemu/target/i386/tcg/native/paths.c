@@ -53,7 +53,9 @@ void native_charge(Block *b, int insns)
 int native_home(int guest)
 {
 #define HOME(guest, host) [guest] = HOST_##host,
-    static const int8_t homes[PAGE_REG + 1] = { FOR_EACH_PINNED_REGISTER(HOME) };
+    static const int8_t homes[PAGE_REG + 1] = {
+        FOR_EACH_PINNED_REGISTER(HOME)
+    };
 
     return homes[guest] ?: NO_REG;
 }
@@ -166,7 +168,8 @@ HostOperand native_access(Block *b, const Access *access)
         start.displacement = group->start;
         look_up(b, start, group->end - group->start, access->store,
                 false)->for_group = true;
-        asm_modrm(&b->a, X86_MOV_TO | OP_W, HOST_rsi, FRAME(group[group->slot]));
+        asm_modrm(&b->a, X86_MOV_TO | OP_W, HOST_rsi,
+                  FRAME(group[group->slot]));
     } else {
         asm_modrm(&b->a, X86_MOV_FROM | OP_W, HOST_rsi,
                   FRAME(group[group->slot]));
@@ -272,7 +275,8 @@ static void put_link(Block *b, Stub *stub, const uint8_t *start)
     NativeLink *link;
 
     stub->site.offset = stub->target;
-    link = container_of(call_out(b, stub->site, sizeof(*link)), NativeLink, site);
+    link = container_of(call_out(b, stub->site, sizeof(*link)),
+                        NativeLink, site);
     link->site.to_origin = (uint8_t *)link - stub->from[0];
     link->to_stub = (uint8_t *)link - start;
     link->flags_saved = stub->flags_saved;

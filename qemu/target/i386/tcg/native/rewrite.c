@@ -121,7 +121,8 @@ static void unstage(Block *b, const Operand *operands)
 {
     for (const Operand *it = operands; it < operands + OPERANDS; it++) {
         if (it->staged && it->written) {
-            asm_modrm(&b->a, X86_MOV_TO | OP_W, it->host, native_slot(it->guest));
+            asm_modrm(&b->a, X86_MOV_TO | OP_W, it->host,
+                      native_slot(it->guest));
         }
     }
 }
@@ -174,7 +175,8 @@ static void run_as_itself(Block *b, HostOperand memory)
         asm_reg_in_opcode(&b->a, op, operands[OPERAND_E].host);
     } else {
         asm_vex(&b->a, op, operands[OPERAND_G].host, operands[OPERAND_B].host,
-                insn->rm == NO_REG ? memory : host_reg(operands[OPERAND_E].host));
+                insn->rm == NO_REG ? memory :
+                                     host_reg(operands[OPERAND_E].host));
     }
     asm_value(&b->a, insn->imm, insn->imm_size);
 

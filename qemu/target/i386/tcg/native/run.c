@@ -224,7 +224,9 @@ NativeAnswer native_enter(CPUX86State *env, NativeSite *site)
 
     take_state(cpu, tb);
     native_chain(cpu, tb);
-    return (NativeAnswer) { admit(cpu, tb, env->eip), (void *)cpu + FRAME_BIAS };
+    return (NativeAnswer) {
+        admit(cpu, tb, env->eip), (void *)cpu + FRAME_BIAS
+    };
 }
 
 /* Has TCG run the site's instruction, and raise its exception if it has one. */

@@ -29,13 +29,16 @@ static vaddr no_page(uint32_t index)
 
 static void forget_page(NativeSpace *space, uint32_t index)
 {
-    space->tlb[index].page[false] = space->tlb[index].page[true] = no_page(index);
+    space->tlb[index].page[false] = no_page(index);
+    space->tlb[index].page[true] = no_page(index);
 }
 
 void native_tlb_clear(NativeSpace *space)
 {
     while (space->nr_used_tlb) {
-        space->tlb[space->used_tlb[--space->nr_used_tlb]] = (NativeTLBEntry) { };
+        uint32_t index = space->used_tlb[--space->nr_used_tlb];
+
+        space->tlb[index] = (NativeTLBEntry) { };
     }
     forget_page(space, 0);
     native_jumps_clear(space);

@@ -5,7 +5,7 @@
 # shellcheck source=tools/testing/selftests/lwp/liblwp/common.sh
 . "$(dirname "$0")/common.sh"
 
-unset MAKEFLAGS LD_LIBRARY_PATH
+unset LD_LIBRARY_PATH
 STRICT=(-Wall -Wextra -Wpedantic -Werror)
 
 builds_alone() {

@@ -31,9 +31,9 @@ profiles_demo() (
 completes() (
 	set +u
 	PATH="$SCRATCH/moved tree/bin:$PATH"
-	# shellcheck disable=SC1091
+	# shellcheck source=/dev/null
 	. /usr/share/bash-completion/bash_completion
-	# shellcheck disable=SC1091
+	# shellcheck source=/dev/null
 	. "moved tree/share/bash-completion/completions/$1"
 	COMP_WORDS=("${@:1:$#-1}")
 	COMP_CWORD=$(($# - 2)) COMP_LINE=${COMP_WORDS[*]}

@@ -11,7 +11,7 @@ applies() {
 	local patch
 
 	for patch in series/*.patch; do
-		patch -d tree -s -p1 --fuzz=0 <"$patch" || return
+		(cd tree && git apply) <"$patch" || return
 	done
 }
 
@@ -32,8 +32,11 @@ check "the series applies in order" applies
 check "it gives the sources that are built" matches_the_build
 check "it has nothing of the guest's" equal "$(grep -l '^Subject:.*guest:' series/*)" ""
 for patch in series/*.patch; do
+	options=(--root "$linux" --no-signoff --terse)
+	# perf test takes a script's second line for its name. libFuzzer has no header.
+	[[ $patch == *-perf-test-* ]] && options+=(--ignore "SPDX_LICENSE_TAG,AVOID_EXTERNS")
 	check "checkpatch: ${patch#*/}" env GIT_DIR=/nonexistent \
-		"$linux/scripts/checkpatch.pl" --root "$linux" --no-signoff --terse "$patch"
+		"$linux/scripts/checkpatch.pl" "${options[@]}" "$patch"
 done
 
 finish
