@@ -101,9 +101,13 @@ static double percent_added_by_counting(unsigned long millions)
 		"insn_retired", "branch_retired", "dcache_miss", "cpu_clocks"
 	};
 	pid_t partner = start_partner(MILLION);
-	double cost = -cost_of(millions / 2, MILLION, true);
 	struct reading reading;
+	double cost;
 	int fd = -1;
+
+	/* The page faults after the fork would make the baseline look dearer. */
+	cost_of(2, MILLION, true);
+	cost = -cost_of(millions / 2, MILLION, true);
 
 	for (size_t i = 0; i < 2 * ARRAY_SIZE(events); i++) {
 		fd = open_on(lwp_attr("%s", events[i / 2]), i % 2 ? partner : 0);
