@@ -105,8 +105,8 @@ static int set_owner(HostRequest *request, const struct fuse_setattr_in *in)
     HostFS *fs = request->fs;
 
     return fchownat(request->fd, "",
-                    in->valid & FATTR_UID ? host_id(fs, in->uid, fs->uid) : -1,
-                    in->valid & FATTR_GID ? host_id(fs, in->gid, fs->gid) : -1,
+                    in->valid & FATTR_UID ? host_id(fs, in->uid, fs->uid) : ~0U,
+                    in->valid & FATTR_GID ? host_id(fs, in->gid, fs->gid) : ~0U,
                     AT_EMPTY_PATH);
 }
 

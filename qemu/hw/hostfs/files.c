@@ -44,7 +44,7 @@ static bool must_retry(HostRequest *request, const struct statx *status)
         return false;
     }
     if (node->retrying_thread || !S_ISREG(status->stx_mode) ||
-        node->known_size < 0 || node->known_size == status->stx_size) {
+        node->known_size < 0 || node->known_size == (int64_t)status->stx_size) {
         return false;
     }
     node->retrying_thread = request->header.pid;

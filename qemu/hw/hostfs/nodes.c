@@ -154,7 +154,7 @@ static int open_by_name(HostNode *node, int flags)
             return hostfs_fail(ENOENT);
         }
         length = strlen(node->name);
-        if (length >= path - buffer) {
+        if (length >= (size_t)(path - buffer)) {
             g_auto(HostFd) above = hostfs_node_open(node);
 
             return above < 0 ? -1 : openat(above, path, flags);

@@ -25,16 +25,19 @@ for name; do
 	tests+=("${chosen[@]}")
 done
 
+logs=$(mktemp -d)
+trap 'rm -rf "$logs"' EXIT
+
+# Not through awk: Debian's holds its input back, and so would show no progress.
 for test in "${tests[@]}"; do
 	echo "# $test"
 	SECONDS=0
-	"./$test" </dev/null 2>&1 | awk -v test="$test" '
-		$0 == "# finished" { finished = 1; next }
-		{ print; fflush() }
-		END { if (!finished) print "not ok - " test " stopped early" }'
+	"./$test" </dev/null 2>&1 | tee "$logs/one" | grep --line-buffered -avx '# finished'
+	grep -qax '# finished' "$logs/one" || echo "not ok - $test stopped early"
 	echo "# $test took $SECONDS s"
-done | awk '
-	{ print; fflush() }
+done | tee "$logs/all"
+
+awk '
 	/^ok .*# SKIP/ { skipped++; next }
 	/^ok / { passed++ }
 	/^not ok / { failures = failures $0 "\n"; failed++ }
@@ -42,4 +45,4 @@ done | awk '
 		printf "\n%s%s%d passed, %d failed", failed ? "# Failures:\n" : "", failures, passed, failed
 		print skipped ? ", " skipped " skipped" : ""
 		exit failed || !passed
-	}'
+	}' "$logs/all"

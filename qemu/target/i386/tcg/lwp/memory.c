@@ -143,7 +143,7 @@ static bool is_canonical(CPUX86State *env, vaddr address)
 {
     int bits = env->cr[4] & CR4_LA57_MASK ? 57 : 48;
 
-    return sextract64(address, 0, bits) == address;
+    return (vaddr)sextract64(address, 0, bits) == address;
 }
 
 /* Whether DS would let a program write all of these bytes. */

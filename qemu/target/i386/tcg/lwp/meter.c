@@ -120,7 +120,7 @@ static uint32_t insns_allowed(LWPCPU *cpu, const TranslationBlock *tb)
     int64_t budget = cpu->meter[lwp_privilege(cpu)].insn_budget;
 
     if ((tb->flags & LWP_TB_ZONED) &&
-        cpu->zone.last - lwp_env(cpu)->eip < tb->size - 1) {
+        cpu->zone.last - lwp_env(cpu)->eip < tb->size - 1u) {
         return 1;
     }
     return budget < tb->icount ? MIN(budget + 1, CF_COUNT_MASK) : 0;

@@ -84,7 +84,7 @@ static bool read_insn(Source *source, int offset)
         }
         fetch_from_next_page(source, bytes, room);
         native = native_decode(insn, bytes, offset) &&
-                 tb_page_addr0(source->tb) != -1;
+                 tb_page_addr0(source->tb) != NO_PAGE;
     }
     return native && can_run(insn, source->tb->flags);
 }
@@ -166,7 +166,7 @@ static void describe_block(TranslationBlock *tb, const Source *source)
 
     tb->size = end_of(last) - first->offset;
     tb->icount = source->nr_insns;
-    for (int i = 0; i < ARRAY_SIZE(tb->jmp_reset_offset); i++) {
+    for (size_t i = 0; i < ARRAY_SIZE(tb->jmp_reset_offset); i++) {
         tb->jmp_reset_offset[i] = TB_JMP_OFFSET_INVALID;
         tb->jmp_insn_offset[i] = TB_JMP_OFFSET_INVALID;
     }
@@ -191,7 +191,7 @@ int native_translate(CPUState *cs, TranslationBlock *tb, int max_insns,
     static __thread Block block;
 
     tb->native = false;
-    if (!native_of(cs) || tb_page_addr0(tb) == -1 ||
+    if (!native_of(cs) || tb_page_addr0(tb) == NO_PAGE ||
         (tb_cflags(tb) & ~NATIVE_CFLAGS) ||
         (tb->flags & (HF_CS64_MASK | FLAGS_FOR_TCG)) != HF_CS64_MASK) {
         return 0;

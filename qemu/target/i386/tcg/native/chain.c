@@ -80,7 +80,7 @@ static void link_to(NativeLink *link, TranslationBlock *tb)
     const TranslationBlock *source = native_site_block(&link->site);
 
     if (((tb_page_addr0(tb) ^ tb_page_addr0(source)) & TARGET_PAGE_MASK) ||
-        tb_page_addr1(tb) != -1 || tb->flags != source->flags) {
+        tb_page_addr1(tb) != NO_PAGE || tb->flags != source->flags) {
         return;
     }
     qemu_spin_lock(&link_lock);

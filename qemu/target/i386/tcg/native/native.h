@@ -25,6 +25,9 @@
 #define NATIVE_JUMP_HASH        0x61c88647
 #define NATIVE_GROUP_SLOTS      8
 
+/* A block's page, if that is not RAM or the block does not reach it */
+#define NO_PAGE                 ((tb_page_addr_t)-1)
+
 /* Zero is an empty entry anywhere but at index 0, where page 0 would match. */
 typedef struct NativeTLBEntry {
     /* The page, if it is plain memory for a load [0] or a store [1] */

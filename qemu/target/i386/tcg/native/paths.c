@@ -310,7 +310,7 @@ static void put_stub(Block *b, Stub *stub)
     const uint8_t *start = b->a.next;
     NativeSite *site;
 
-    for (int i = 0; i < ARRAY_SIZE(stub->from) && stub->from[i]; i++) {
+    for (size_t i = 0; i < ARRAY_SIZE(stub->from) && stub->from[i]; i++) {
         asm_land(&b->a, stub->from[i]);
     }
     b->flags_saved = stub->flags_saved;

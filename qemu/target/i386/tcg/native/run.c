@@ -58,7 +58,7 @@ static bool features_suffice(CPUX86State *env)
           CPUID_EXT3_LAHF_LM | CPUID_EXT3_ABM },
     };
 
-    for (int i = 0; i < ARRAY_SIZE(needs); i++) {
+    for (size_t i = 0; i < ARRAY_SIZE(needs); i++) {
         uint32_t host[4];
 
         host_cpuid(needs[i].leaf, 0, &host[R_EAX], &host[R_EBX], &host[R_ECX],

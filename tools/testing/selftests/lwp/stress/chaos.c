@@ -117,6 +117,17 @@ static void let_allocations_fail(const char *directory)
 	}
 }
 
+static bool start_fault_injection(void)
+{
+	if (access(DEBUGFS "failslab", F_OK))
+		return false;
+
+	let_allocations_fail("failslab");
+	let_allocations_fail("fail_page_alloc");
+	write_file(DEBUGFS "fail_page_alloc/min-order", "0");
+	return true;
+}
+
 static void prepare_machine(void)
 {
 	nr_cpus = sysconf(_SC_NPROCESSORS_ONLN);
@@ -130,12 +141,7 @@ static void prepare_machine(void)
 
 	/* Little enough for an ordinary user to run out. */
 	write_file("/proc/sys/kernel/perf_event_mlock_kb", "256");
-
-	if (access(DEBUGFS "failslab", F_OK))
-		return;
-	let_allocations_fail("failslab");
-	let_allocations_fail("fail_page_alloc");
-	write_file(DEBUGFS "fail_page_alloc/min-order", "0");
+	start_fault_injection();
 }
 
 static void report_deeds(void)
@@ -199,6 +205,50 @@ CASE(everything_at_once)
 	}
 	report_deeds();
 	expect_charges_returned(keeper);
+}
+
+/* Returns whether the kernel made as many allocations as that. */
+static bool record_without_allocation(unsigned int nth)
+{
+	int fail_nth = must(open("/proc/thread-self/fail-nth", O_RDWR));
+	struct perf_event_attr attr = lwp_attr("insn_retired,aux,period=10007");
+	const size_t size = 2 * getpagesize();
+	struct perf_event_mmap_page *page;
+	char left[16] = "";
+	void *aux;
+	int fd;
+
+	attr.disabled = 0;
+	dprintf(fail_nth, "%u", nth);
+	fd = try_open(attr, 0, -1, -1);
+	page = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (page != MAP_FAILED) {
+		page->aux_offset = page->aux_size = size;
+		aux = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, size);
+		work_a(10000);
+		munmap(aux, size);
+		munmap(page, size);
+	}
+	close(fd);
+
+	must(pread(fail_nth, left, sizeof(left) - 1, 0));
+	must(write(fail_nth, "0", 1));
+	close(fail_nth);
+	return !atoi(left);
+}
+
+/* The next case finds what this leaks. */
+CASE(each_allocation_fails_once)
+{
+	unsigned int nth = 1;
+
+	if (!start_fault_injection())
+		skip("this kernel has no fault injection");
+
+	while (record_without_allocation(nth))
+		nth++;
+	printf("# %u allocations\n", nth - 1);
+	expect_at_least(nth, 16);
 }
 
 CASE(nothing_leaks)
