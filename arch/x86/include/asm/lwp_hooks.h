@@ -45,7 +45,7 @@ void __lwp_guest_exit(void);
 /* LLWPCB does not trap, so only the MSR can tell whether a task uses LWP. */
 static __always_inline void lwp_switch_out(void)
 {
-	if (static_branch_likely(&lwp_available_key) && unlikely(lwp_running_cb()))
+	if (lwp_available() && unlikely(lwp_running_cb()))
 		lwp_park();
 }
 
