@@ -23,6 +23,7 @@
 #define RWX		(PROT_READ | PROT_WRITE | PROT_EXEC)
 #define WARM		10
 #define ROUNDS		100
+#define RACING_ROUNDS	2000
 #define INCREMENTS	1000000
 
 /* Each access is to happen, and in order. */
@@ -245,13 +246,13 @@ static atomic_int published, seen;
 
 static void *follow_other_thread(void *code)
 {
-	while (seen < ROUNDS) {
+	while (seen < RACING_ROUNDS) {
 		int wanted = published;
 
 		/* A system call serialises, as the manuals ask for new code. */
 		sched_yield();
 		if (call(code) < wanted) {
-			seen = ROUNDS;
+			seen = RACING_ROUNDS;
 			return NULL;
 		}
 		seen = wanted;
@@ -268,8 +269,8 @@ static bool rewritten_by_other_thread(void)
 	put_jump(code, code + 99);
 	put_function(code + 99, 0);
 	pthread_create(&thread, NULL, follow_other_thread, code);
-	for (int value = 1; value <= ROUNDS; value++) {
-		ONCE(code[100]) = value;
+	for (int value = 1; value <= RACING_ROUNDS; value++) {
+		ONCE(*(int *)(code + 100)) = value;
 		published = value;
 		while (seen < value)
 			sched_yield();
