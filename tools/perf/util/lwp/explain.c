@@ -56,7 +56,7 @@ static int explain_scope(const struct perf_event_attr *attr, struct target *targ
 			   "Drop the 'k' modifier, or use a core event such as instructions:k.");
 	if (target->per_thread && attr->inherit && LWP_TERM_GET(aux, attr->config) &&
 	    attr->sample_period)
-		return say("threads cannot share an AUX area. Drop --per-thread or the inherit term.");
+		return say("threads cannot share an AUX area. Drop --per-thread or inherit.");
 	if (attr->exclude_host)
 		return say("LWP does not see into virtual machines. Drop the 'G' modifier.");
 	return 0;
