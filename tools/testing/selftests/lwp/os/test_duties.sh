@@ -5,8 +5,11 @@
 # shellcheck source=../lib.sh
 . "$(dirname "$0")/../lib.sh"
 
+# All but "cost", which needs the steadier machine of test_switch_cost.sh.
+topics=(threads lifetime switching signals images power)
+
 for model in "${MODELS[@]}"; do
-	guest_tap "$model" --cpu "$model" --cpus 2 --root "$PROGRAMS/lwp-os"
+	guest_tap "$model" --cpu "$model" --cpus 2 --root "$PROGRAMS/lwp-os" "${topics[@]}"
 done
 
 finish

@@ -8,9 +8,13 @@
 # Enough to read LWP_CBADDR and to see that there is nothing to save or restore.
 MOST_INSTRUCTIONS=10
 
+# A switch takes a few instructions more or less with what else the kernel has pending.
+machine=(--root --reproducible)
+
 # usage: cost CIRCUMSTANCES [LWP-RUN OPTION...]
 cost() {
-	guest --root "${@:2}" "$PROGRAMS/lwp-os" cost | sed -n "s/^# instructions per switch $1: //p"
+	guest "${machine[@]}" "${@:2}" "$PROGRAMS/lwp-os" cost |
+		sed -n "s/^# instructions per switch $1: //p"
 }
 
 idle=$(cost "before use")
@@ -22,5 +26,8 @@ adds_little() {
 }
 
 check "a switch costs a few instructions more, which nolwp removes" adds_little
+for model in "${MODELS[@]}"; do
+	guest_tap "$model" --cpu "$model" "${machine[@]}" "$PROGRAMS/lwp-os" cost
+done
 
 finish
