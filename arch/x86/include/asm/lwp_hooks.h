@@ -22,16 +22,24 @@ static __always_inline bool lwp_available(void)
 }
 
 /*
- * The address of the running control block, or 0. A CPU that comes up late
- * without LWP switches tasks before it can be sent back, and reads 0 here.
+ * A CPU that comes up late without LWP switches tasks before it can be sent
+ * back, and reads 0 here.
  */
-static __always_inline u64 lwp_running_cb(void)
+static __always_inline void lwp_read_cbaddr(unsigned long *low, unsigned long *high)
 {
-	unsigned long low, high, msr = MSR_AMD64_LWP_CBADDR;
+	unsigned long msr = MSR_AMD64_LWP_CBADDR;
 
 	asm volatile("1: rdmsr\n2:\n"
 		     _ASM_EXTABLE_TYPE(1b, 2b, EX_TYPE_RDMSR_SAFE | EX_DATA_REG(1)) /* %ecx */
-		     : "=a" (low), "=d" (high), "+c" (msr));
+		     : "=a" (*low), "=d" (*high), "+c" (msr));
+}
+
+/* The address of the running control block, or 0. */
+static __always_inline u64 lwp_running_cb(void)
+{
+	unsigned long low, high;
+
+	lwp_read_cbaddr(&low, &high);
 	return high << 32 | low;
 }
 
@@ -45,7 +53,13 @@ void __lwp_guest_exit(void);
 /* LLWPCB does not trap, so only the MSR can tell whether a task uses LWP. */
 static __always_inline void lwp_switch_out(void)
 {
-	if (lwp_available() && unlikely(lwp_running_cb()))
+	unsigned long low, high;
+
+	if (!lwp_available())
+		return;
+
+	lwp_read_cbaddr(&low, &high);
+	if (unlikely(low | high))
 		lwp_park();
 }
 
