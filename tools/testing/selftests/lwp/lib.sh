@@ -53,6 +53,16 @@ equal() {
 	[[ $1 == "$2" ]] || { printf 'got:      %s\nexpected: %s\n' "$1" "$2"; false; }
 }
 
+# usage: has_complaint LOG
+# A test that provokes a call trace sets EXPECTED_TRACE to the message before it.
+has_complaint() {
+	awk -v expected="${EXPECTED_TRACE-}" '
+		expected && index($0, expected) { excused = 1 }
+		/Call Trace:/ && excused { excused = 0; next }
+		/WARNING:|BUG:|Oops|Kernel panic|Call Trace:|NMI received for unknown/ { found = 1 }
+		END { exit !found }' "$1"
+}
+
 # usage: guest [LWP-RUN OPTION...] COMMAND...
 # lwp-run, except that a hang or a kernel complaint is a failed test, with the log.
 guest() {
@@ -64,8 +74,7 @@ guest() {
 
 	((status == 125)) && problem="the machine failed"
 	((status == 124 || (status == 137 && SECONDS >= GUEST_SECONDS))) && problem="the guest hung"
-	grep -qE 'WARNING:|BUG:|Oops|Kernel panic|Call Trace:|NMI received for unknown' "$log" &&
-		problem="the kernel complained"
+	has_complaint "$log" && problem="the kernel complained"
 	if [[ $problem ]]; then
 		fail "$problem: lwp-run $*"
 		tail -n "$LOG_LINES_SHOWN" "$log" | diagnose

@@ -10,6 +10,8 @@ KERNEL=${STRESS_KERNEL:-$TOP/build/libexec/lwp/vmlinux-stress}
 read -ra CPU_COUNTS <<<"${LWP_CPUS:-1 2 4}"
 # Starting and checking a machine takes a while, so only a run this long has them all.
 LONG_RUN=600
+# vmalloc() reports even a failure that was injected.
+export EXPECTED_TRACE='vmalloc error:'
 
 stress() {
 	local model=$1 cpus=$2 choices
