@@ -6,7 +6,7 @@
 . "$(dirname "$0")/../lib.sh"
 
 # All but "cost", which needs the steadier machine of test_switch_cost.sh.
-topics=(threads lifetime switching signals images power)
+read -ra topics < <(sed -n 's/\<cost\>//; s/^TOPICS :=//p' "$TOP/tools/testing/selftests/lwp/os/Makefile")
 
 for model in "${MODELS[@]}"; do
 	guest_tap "$model" --cpu "$model" --cpus 2 --root "$PROGRAMS/lwp-os" "${topics[@]}"
