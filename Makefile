@@ -20,8 +20,9 @@ contents = $(shell find $(wildcard $1) /dev/null ! -type c)
 
 KERNEL_DIRS := $(wildcard arch fs include kernel/guest)
 PERF_DIRS := $(wildcard tools/perf)
-KERNEL_INPUTS := $(call contents,$(KERNEL_DIRS)) $(wildcard patches/linux/0* patches/linux/*/0*)
-PERF_INPUTS := $(call contents,$(PERF_DIRS)) $(wildcard patches/linux/1* patches/linux/*/1*) \
+linux_patches = $(shell find patches/linux -type d -o -name '$1*')
+KERNEL_INPUTS := $(call contents,$(KERNEL_DIRS)) $(call linux_patches,0)
+PERF_INPUTS := $(call contents,$(PERF_DIRS)) $(call linux_patches,1) \
 	       arch/x86/include/uapi/asm/lwp.h kernel/guest/protocol.h
 QEMU_INPUTS := $(call contents,qemu/ patches/qemu)
 
@@ -108,27 +109,34 @@ build/src/linux.fetched build/src/qemu.fetched: build/src/%.fetched: build/src/%
 	@$(STEP) fetch-$* scripts/fetch $*
 	@touch $@
 
-build/src/linux.overlaid: build/src/linux.fetched patches/linux $(KERNEL_INPUTS) $(PERF_INPUTS)
+# These are stamped before the work begins. A product is stamped at the end, and so
+# would look newer than a file that was edited meanwhile.
+build/src/kernel.inputs: $(KERNEL_INPUTS) $(wildcard configs/*.config) scripts/build-kernel
+build/src/perf.inputs: $(PERF_INPUTS) tools/lwp/elfutils_search.c scripts/build-perf
+build/src/qemu.inputs: $(QEMU_INPUTS) configs/qemu-devices.mak scripts/build-qemu
+$(patsubst %,build/src/%.inputs,kernel perf qemu):
+	@mkdir -p $(@D)
+	@touch $@
+
+build/src/linux.overlaid: build/src/linux.fetched build/src/kernel.inputs build/src/perf.inputs
 	@$(STEP) overlay-linux scripts/overlay linux . $(KERNEL_DIRS) $(PERF_DIRS)
 	@touch $@
 
-build/src/qemu.overlaid: build/src/qemu.fetched $(QEMU_INPUTS)
+build/src/qemu.overlaid: build/src/qemu.fetched build/src/qemu.inputs
 	@$(STEP) overlay-qemu scripts/overlay qemu qemu .
 	@touch $@
 
-$(LIBEXEC)/vmlinux: build/src/linux.fetched $(KERNEL_INPUTS) configs/guest.config \
-		    scripts/build-kernel | build/src/linux.overlaid
+$(LIBEXEC)/vmlinux: build/src/linux.fetched build/src/kernel.inputs | build/src/linux.overlaid
 	@$(STEP) kernel scripts/build-kernel
 
-$(LIBEXEC)/vmlinux-%: build/src/linux.fetched $(KERNEL_INPUTS) configs/guest.config \
-		      configs/%.config scripts/build-kernel | build/src/linux.overlaid
+$(LIBEXEC)/vmlinux-%: build/src/linux.fetched build/src/kernel.inputs configs/%.config \
+		      | build/src/linux.overlaid
 	@$(STEP) kernel-$* scripts/build-kernel $*
 
-build/bin/perf: build/src/linux.fetched $(PERF_INPUTS) tools/lwp/elfutils_search.c scripts/build-perf \
-		| build/src/linux.overlaid
+build/bin/perf: build/src/linux.fetched build/src/perf.inputs | build/src/linux.overlaid
 	@$(STEP) perf scripts/build-perf
 
-$(LIBEXEC)/qemu-system-x86_64: build/src/qemu.overlaid configs/qemu-devices.mak scripts/build-qemu
+$(LIBEXEC)/qemu-system-x86_64: build/src/qemu.overlaid
 	@$(STEP) qemu scripts/build-qemu
 
 build/bin/lwp-run $(LIBEXEC)/init: launcher ;
