@@ -43,4 +43,11 @@ check "with frequent samples" as_on_host $((BLOCKS / 4)) \
 	perf record -q -o /dev/null -e lwp/insn_retired/ -c 61
 check "with a record of every branch" as_on_host $((BLOCKS / 4)) \
 	perf record -q -o /dev/null -e lwp/branch_retired/ -c 1
+# A miss of code stops a block before its instruction has begun, and one of data in its middle.
+for cpu in full full,native=0; do
+	check "$cpu: with a sample at each miss of code" as_on_host "$BLOCKS" --cpu $cpu \
+		perf record -q -o /dev/null -e L1-icache-load-misses:u -c 1
+	check "$cpu: with a sample at each miss of data" as_on_host $((BLOCKS / 4)) --cpu $cpu \
+		perf record -q -o /dev/null -e L1-dcache-load-misses:u,L1-dcache-store-misses:u -c 1
+done
 finish
