@@ -15,6 +15,10 @@
 /* In a block's head, this asks for a larger slice than there ever is. */
 #define IMPOSSIBLE_DEMAND 0x7f
 
+/* The bytes of a near jump's displacement, and of a JMP or CALL with it */
+#define DISPLACEMENT_SIZE   4
+#define JMP_SIZE            (1 + DISPLACEMENT_SIZE)
+
 /* Keeps two vCPUs from linking the same jump. */
 static QemuSpin link_lock;
 
@@ -30,7 +34,9 @@ static const uint8_t *stub_of(NativeLink *link)
 
 static bool is_linked(NativeLink *link)
 {
-    return jump_end(link) + ldl_he_p(jump_end(link) - 4) != stub_of(link);
+    uint8_t *end = jump_end(link);
+
+    return end + ldl_he_p(end - DISPLACEMENT_SIZE) != stub_of(link);
 }
 
 /*
@@ -42,9 +48,9 @@ static bool is_linked(NativeLink *link)
  */
 static void aim(NativeLink *link, const uint8_t *target)
 {
-    uint8_t *end = jump_end(link), *opcode = end - 5;
+    uint8_t *end = jump_end(link), *opcode = end - JMP_SIZE;
 
-    stl_he_p(end - 4, target - end);
+    stl_he_p(end - DISPLACEMENT_SIZE, target - end);
     if (link->site.reason == NATIVE_FAR_LINK && *opcode != X86_CALL) {
         qatomic_store_release(opcode, target == end ? X86_TEST_EAX : X86_JMP);
     }

@@ -96,6 +96,8 @@ static void stage(Block *b, Operand *operands)
 
     for (int pass = 0; pass < 2; pass++) {
         for (Operand *it = operands; it < operands + OPERANDS; it++) {
+            bool loads;
+
             if (!it->staged || it->read == pass) {
                 continue;
             }
@@ -105,18 +107,18 @@ static void stage(Block *b, Operand *operands)
                     it->host = twin->host;
                 }
             }
-            if (it->host == NO_REG && it->read) {
+            loads = it->host == NO_REG && it->read;
+            if (loads) {
                 it->host = next_source--;
-                if (it->host == HOST_rsi) {
-                    native_free_rsi(b);
-                }
-                asm_modrm(&b->a, X86_MOV_FROM | OP_W, it->host,
-                          native_slot(it->guest));
             } else if (it->host == NO_REG) {
                 it->host = has_result[HOST_rdi] ? HOST_rsi : HOST_rdi;
             }
             if (it->host == HOST_rsi) {
                 native_free_rsi(b);
+            }
+            if (loads) {
+                asm_modrm(&b->a, X86_MOV_FROM | OP_W, it->host,
+                          native_slot(it->guest));
             }
             has_result[it->host] |= it->written;
         }
