@@ -33,7 +33,7 @@ void lwp_thread__enter(struct lwp_thread *thread, struct lwp_block *site, u32 ki
 	struct lwp_arc *arc = lwp_arc__findnew(site, lwp_place__findnew_function(place));
 	struct lwp_call *call;
 
-	call = lwp_stack__push(thread->stack, thread->stack->clock, arc, kind, /*paths=*/true);
+	call = lwp_stack__push(thread->stack, thread->stack->clock, arc, kind, /*careful=*/true);
 	call->return_address = site->start + thread->bias;
 	call->resume = site;
 	call->bias = thread->bias;
@@ -49,7 +49,7 @@ static void redirect_call(struct lwp_thread *thread, struct lwp_call *call,
 
 	/* The slot keeps where the call returns to. */
 	lwp_stack__pop_to(stack, call - 1);
-	lwp_stack__push(stack, stack->clock, arc, call->kind, /*paths=*/true);
+	lwp_stack__push(stack, stack->clock, arc, call->kind, /*careful=*/true);
 	lwp_thread__move(thread, place);
 }
 
@@ -118,7 +118,7 @@ static struct lwp_edge find_edge(struct lwp_thread *thread, const struct lwp_pla
 
 static void take_edge(struct lwp_thread *thread, const struct lwp_edge *edge)
 {
-	lwp_edge__take(edge, thread->stack, thread->stack->clock, thread->bias, /*paths=*/true);
+	lwp_edge__take(edge, thread->stack, thread->stack->clock, thread->bias, /*careful=*/true);
 	thread->block = edge->next;
 	thread->bias = edge->bias;
 }

@@ -8,6 +8,7 @@
  * Either way it goes to the calls that were under way whenever such code ran.
  */
 
+#include <stdlib.h>
 #include <linux/kernel.h>
 
 #include "tasks.h"
@@ -141,6 +142,8 @@ static void charge_calls(struct lwp_thread *thread, struct lwp_function *functio
 	for (; function && function->left_in == run && function->left_arc &&
 	       function->charged_in != run; function = lwp_arc__caller(function->left_arc))
 		charge_arc(function->left_arc, run, missing);
+	if (function && function->left_in == run && !function->left_arc)
+		thread->process->profile->ambiguous += llabs(missing);
 
 	lwp_array__for_each(&doubts->arcs, arc) {
 		if ((*arc)->doubts == doubts->nr_stacks)

@@ -124,7 +124,7 @@ void lwp_stack__note_leaving(const struct lwp_stack *stack, const struct lwp_cal
 void lwp_stack__pop_to(struct lwp_stack *stack, struct lwp_call *call)
 {
 	while (stack->top > call)
-		lwp_stack__pop(stack, stack->clock, /*paths=*/true);
+		lwp_stack__pop(stack, stack->clock, /*careful=*/true);
 }
 
 /*
@@ -142,5 +142,5 @@ void lwp_stack__tail_call(struct lwp_stack *stack, struct lwp_arc *arc, bool to_
 			return;
 		}
 	}
-	lwp_stack__push(stack, stack->clock, arc, LWP_CALL_TAIL, /*paths=*/true);
+	lwp_stack__push(stack, stack->clock, arc, LWP_CALL_TAIL, /*careful=*/true);
 }

@@ -84,9 +84,12 @@ static inline void lwp_stack__join_run(struct lwp_stack *stack, u64 run)
 	stack->run_clock = stack->clock;
 }
 
-/* These are for the active stack. They take the clock, which the caller may hold. */
+/*
+ * These are for the active stack. They take the clock, which the caller may hold.
+ * @careful may be false only if there are no paths to keep and no JIT code.
+ */
 static __always_inline struct lwp_call *lwp_stack__push(struct lwp_stack *stack, u64 clock,
-							struct lwp_arc *arc, u32 kind, bool paths)
+							struct lwp_arc *arc, u32 kind, bool careful)
 {
 	struct lwp_function *callee = arc->callee;
 	struct lwp_call *call;
@@ -102,34 +105,34 @@ static __always_inline struct lwp_call *lwp_stack__push(struct lwp_stack *stack,
 	callee->active = true;
 	arc->calls++;
 
-	if (paths && stack->paths)
+	if (careful && stack->paths)
 		lwp_stack__extend_path(stack, clock);
 	return call;
 }
 
 /* A plain call, which is to return to @resume in a mapping with @bias. */
 static __always_inline void lwp_stack__call(struct lwp_stack *stack, u64 clock, struct lwp_arc *arc,
-					    struct lwp_block *resume, u64 bias, bool paths)
+					    struct lwp_block *resume, u64 bias, bool careful)
 {
-	struct lwp_call *call = lwp_stack__push(stack, clock, arc, LWP_CALL_PLAIN, paths);
+	struct lwp_call *call = lwp_stack__push(stack, clock, arc, LWP_CALL_PLAIN, careful);
 
 	call->return_address = resume->start + bias;
 	call->resume = resume;
 	call->bias = bias;
 }
 
-static __always_inline void lwp_stack__pop(struct lwp_stack *stack, u64 clock, bool paths)
+static __always_inline void lwp_stack__pop(struct lwp_stack *stack, u64 clock, bool careful)
 {
 	struct lwp_call *call = stack->top;
 	struct lwp_arc *arc = call->arc;
 
-	if (paths && stack->paths)
+	if (careful && stack->paths)
 		lwp_stack__charge_path(stack, clock);
 
 	if (!call->recursion) {
 		arc->cost += clock - call->clock;
 		arc->callee->active = false;
-		if (paths)
+		if (careful)
 			lwp_stack__note_leaving(stack, call);
 	}
 	stack->top = call - 1;

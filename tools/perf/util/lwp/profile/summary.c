@@ -49,6 +49,11 @@ static void print_notes(const struct lwp_report *report, FILE *file)
 		fprintf(file,
 			"\nSome JIT code was named only after it ran. Where such a function has\n"
 			"several entries, its calls and inclusive cost can be too high.\n");
+	if (profile->ambiguous)
+		fprintf(file,
+			"\nSome JIT code changed before it could be read, and had several callers.\n"
+			"Their inclusive costs can be off by up to %'" PRIu64 " instructions.\n",
+			profile->ambiguous);
 	if (profile->stack_switches)
 		fprintf(file,
 			"\nThe command switched stacks. Coroutines that wait in the same calls\n"

@@ -77,6 +77,7 @@ struct lwp_profile {
 	u64				instructions;	/* as LWP has counted them */
 	u64				lost;		/* records and events */
 	u64				stack_switches;
+	u64				ambiguous;	/* corrections with several callers */
 
 	DECLARE_ARRAY(struct lwp_block *, log);		/* the blocks of the run being folded */
 	struct lwp_doubts		doubts;		/* about that run */
@@ -189,10 +190,10 @@ static inline bool lwp_edge__matches(const struct lwp_edge *edge, const struct l
 
 /* Does to the active stack what @edge says. @bias is that of the block that it leaves. */
 static __always_inline void lwp_edge__take(const struct lwp_edge *edge, struct lwp_stack *stack,
-					   u64 clock, u64 bias, bool paths)
+					   u64 clock, u64 bias, bool careful)
 {
 	if (edge->action == LWP_ACTION_CALL) {
-		lwp_stack__call(stack, clock, edge->arc, edge->resume, bias, paths);
+		lwp_stack__call(stack, clock, edge->arc, edge->resume, bias, careful);
 	} else if (edge->action != LWP_ACTION_JUMP) {
 		stack->clock = clock;
 		lwp_stack__tail_call(stack, edge->arc, edge->action == LWP_ACTION_TAIL_CALL);

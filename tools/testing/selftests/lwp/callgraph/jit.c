@@ -72,3 +72,16 @@ void jit_named_late(void)
 	run_code(3);
 	name_code("late");
 }
+
+/* The code has two callers, and has changed by the time that the exit wakes perf. */
+void jit_shared(void)
+{
+	map_code(-1);
+	write_code("\x90\x90\x90\x90");
+	name_code("shared");
+	for (int i = 0; i < 10; i++) {
+		((void (*)(void))code)();
+		run_code(1);
+	}
+	write_code("\x0f\x1f\x40\x00");
+}

@@ -354,7 +354,7 @@ int main(int argc, char **argv)
 		SCENE(coroutines), SCENE(deletes_itself), SCENE(crashes), SCENE(is_killed),
 		SCENE(jit), SCENE(jit_named_late), SCENE(outlived), SCENE(briefly),
 		SCENE(many_programs), SCENE(contends), SCENE(aborts), SCENE(hides),
-		SCENE(marks), SCENE(protects),
+		SCENE(marks), SCENE(protects), SCENE(jit_shared),
 	};
 
 	arguments = argv + 2;

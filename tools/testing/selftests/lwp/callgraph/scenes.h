@@ -13,5 +13,6 @@
 
 void jit(void);
 void jit_named_late(void);
+void jit_shared(void);
 
 #endif /* SCENES_H */

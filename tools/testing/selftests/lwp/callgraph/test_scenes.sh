@@ -100,13 +100,20 @@ deleted() {
 jit() {
 	local name='compiled (version 1; hot)' cost=$((5000 * 106 + 5000 * 103))
 
-	is_whole "$1" && equal "$(row "$1" self "$name")" $cost &&
+	is_whole "$1" && ! grep 'several callers' "$1.log" &&
+		equal "$(row "$1" self "$name")" $cost &&
 		equal "$(row "$1" into "$name")" "10000 $cost" &&
 		equal "$(cost_of "$1" into run_code)" $((cost + $(row "$1" self run_code))) &&
 		folds "$1" ";run_code;compiled (version 1? hot) $cost\$"
 }
 
 jit_named_late() { is_whole late && has late "call run_code late" "3 $((3 * 106))"; }
+
+# Each of the 20 calls ran 3 instructions more than the code that perf reads.
+jit_shared() {
+	is_whole jit_shared && equal "$(row jit_shared self shared)" $((20 * 106)) &&
+		between "$(sed -n 's/.*off by up to \([0-9]*\) .*/\1/p' jit_shared.log)" 30 60
+}
 
 exceptions() {
 	is_whole throws && has throws "call main after" "5 $((5 * LARGE))" &&
@@ -158,6 +165,8 @@ cp "$PROGRAMS/scenes" doomed
 } | profile_all --cpus 3 --root "$WITH_DEFAULTS"
 # Memory that perf has not set is then not zero by luck.
 MALLOC_PERTURB_=85 profile_all <<<"jit.plain $PROGRAMS/scenes.static jit"
+# On any other machine, perf might happen to read the code before it changes.
+profile_all --reproducible <<<"jit_shared $PROGRAMS/scenes jit_shared"
 sed -n 's|^pid: \(.*\)|/tmp/perf-\1.map|p' jit*.out late.out | xargs rm -f
 
 for scene in "${SCENES[@]}"; do
@@ -169,6 +178,7 @@ check "a program that deletes itself" deleted
 check "JIT code that changes" jit jit
 check "the same without --folded" jit jit.plain
 check "JIT code that is named at the exit" jit_named_late
+check "perf says how far the callers of changed code can be off" jit_shared
 check "C++ exceptions" exceptions
 check "stripped code is grouped by its entries" stripped
 check "an aborted restartable sequence" aborts
