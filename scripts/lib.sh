@@ -8,10 +8,10 @@ TOP=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 BUILD=$TOP/build
 JOBS=${JOBS:-$(nproc)}
 
-# The upstream releases that the patches are known to fit, the preferred one first.
+# The upstream releases with which the tests are known to pass, the preferred one first.
 declare -rA KNOWN_VERSIONS=(
 	[linux]='6.12.122 6.12.117 6.12.107 6.12.95'
-	[qemu]='10.0.13 10.0.2'
+	[qemu]='10.0.13'
 )
 
 # The upstream builds choose their own parallelism and take no variable of ours.

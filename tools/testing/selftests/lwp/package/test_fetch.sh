@@ -117,7 +117,10 @@ check "a download that is no tarball is refused" \
 	fails_with 'cannot unpack linux-6.12.2.tar.xz' fetch linux LINUX_SRC=6.12.2
 check "of Debian's versions, a known one goes before a newer" \
 	gives_linux "$older_linux" "${mixed[@]}"
-check "if none is known, the newest is taken" gives_linux 6.12.999 "${mixed[@]/%mixed/new}"
+check "if none is known, one that is comes from the site" \
+	gives_linux "$linux" "${mixed[@]/%mixed/new}"
+check "and without the site, Debian's newest is taken" \
+	gives_linux 6.12.999 "${mixed[@]/%mixed/new}" "LINUX_MIRROR=$site/gone"
 check "a version that is asked for comes from Debian" \
 	gives_linux 6.12.999 "${mixed[@]}" LINUX_SRC=6.12.999
 check "or else from the site" gives_linux 6.12.1 "${mixed[@]}" LINUX_SRC=6.12.1
