@@ -25,6 +25,24 @@ verify_status_of_the_command() {
 		equal "$(<hooks)" "255 1"
 }
 
+# The pipe is full, so perf is stuck in printing the first interval until the command has ended.
+record_last_interval() {
+	mkfifo pipe
+	{
+		until [[ -e ended ]]; do sleep 0.1; done
+		sleep 0.5
+		tr -d '\0' >counts
+	} <pipe &
+	{
+		dd if=/dev/zero of=pipe oflag=nonblock bs=4096 status=none || true
+		perf stat -x, -I 10 -e "$INSNS" sh -c 'sleep 0.5; ../threads 1 50000000; : >ended' 2>&1
+	} >pipe
+	wait
+}
+verify_last_interval() {
+	between "$(awk -F, '{ n += $2 } END { printf "%.0f", n }' counts)" 100000000 110000000
+}
+
 record_events_without_a_model() {
 	local events=dTLB-loads,dTLB-load-misses,iTLB-loads,iTLB-load-misses,L1-dcache-prefetches
 

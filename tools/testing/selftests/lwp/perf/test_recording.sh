@@ -104,6 +104,17 @@ verify_share_of_lost_samples() {
 	equal "$(grep -o 'lost .*%.*' log | uniq -c | xargs)" "4 $warning"
 }
 
+# With so small a buffer, several files end in each hundredth of a second, which names them.
+record_many_switched_outputs() {
+	perf record -B -N --synth=no -e "$INSNS" -c $PERIOD -m 256 --no-buffering \
+		--switch-output=1K ../threads 1 5000000
+}
+verify_many_switched_outputs() {
+	local files=(perf.data.*)
+
+	((${#files[@]} > 5)) && equal "$(grep -c 'Dump perf.data' log)" ${#files[@]}
+}
+
 # Options that change how the file is written, or what a sample holds
 aux_options() {
 	cat <<-'END'
