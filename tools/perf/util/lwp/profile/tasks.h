@@ -77,7 +77,7 @@ struct lwp_profile {
 	u64				instructions;	/* as LWP has counted them */
 	u64				lost;		/* records and events */
 	u64				stack_switches;
-	u64				ambiguous;	/* corrections with several callers */
+	u64				ambiguous;	/* instructions whose caller is unknown */
 
 	DECLARE_ARRAY(struct lwp_block *, log);		/* the blocks of the run being folded */
 	struct lwp_doubts		doubts;		/* about that run */

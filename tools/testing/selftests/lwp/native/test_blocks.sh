@@ -43,7 +43,7 @@ check "with frequent samples" as_on_host $((BLOCKS / 4)) \
 	perf record -q -o /dev/null -e lwp/insn_retired/ -c 61
 check "with a record of every branch" as_on_host $((BLOCKS / 4)) \
 	perf record -q -o /dev/null -e lwp/branch_retired/ -c 1
-# A miss of code stops a block before its instruction has begun, and one of data in its middle.
+# A miss in the instruction cache stops the CPU before an instruction, and a data miss after it.
 for cpu in full full,native=0; do
 	check "$cpu: with a sample at each miss of code" as_on_host "$BLOCKS" --cpu $cpu \
 		perf record -q -o /dev/null -e L1-icache-load-misses:u -c 1

@@ -117,7 +117,7 @@ check "a download that is no tarball is refused" \
 	fails_with 'cannot unpack linux-6.12.2.tar.xz' fetch linux LINUX_SRC=6.12.2
 check "of Debian's versions, a known one goes before a newer" \
 	gives_linux "$older_linux" "${mixed[@]}"
-check "if none is known, one that is comes from the site" \
+check "if Debian has no known version, the site's is taken" \
 	gives_linux "$linux" "${mixed[@]/%mixed/new}"
 check "and without the site, Debian's newest is taken" \
 	gives_linux 6.12.999 "${mixed[@]/%mixed/new}" "LINUX_MIRROR=$site/gone"

@@ -104,7 +104,7 @@ verify_share_of_lost_samples() {
 	equal "$(grep -o 'lost .*%.*' log | uniq -c | xargs)" "4 $warning"
 }
 
-# With so small a buffer, several files end in each hundredth of a second, which names them.
+# A file is named by the hundredth of a second. At 1K each, several end within one.
 record_many_switched_outputs() {
 	perf record -B -N --synth=no -e "$INSNS" -c $PERIOD -m 256 --no-buffering \
 		--switch-output=1K ../threads 1 5000000
